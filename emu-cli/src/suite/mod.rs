@@ -5,6 +5,7 @@ mod format;
 mod judge;
 pub mod junit;
 mod read;
+mod run;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
