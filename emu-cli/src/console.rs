@@ -33,6 +33,9 @@ impl Status {
     }
 }
 
+/// What goes with [`Status::OUR_BUG`], after the panic's own message.
+pub const BUG: &str = "amdemu has a bug; please report it with the lines above";
+
 pub struct Console {
     /// Whether standard output is one JSON object.
     pub json: bool,

@@ -52,7 +52,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     match panic::catch_unwind(AssertUnwindSafe(|| cli.command.execute(&console))) {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => console.fail(Status::BAD_INPUT, &format!("{error:#}")),
-        Err(_) => console.fail(Status::OUR_BUG, "amdemu has a bug; please report it with the lines above"),
+        Err(_) => console.fail(Status::OUR_BUG, console::BUG),
     }
     .0
 }

@@ -54,7 +54,8 @@ impl Fill {
         }
     }
 
-    fn values(text: &str, element: Element) -> Result<Self> {
+    /// One value for every element, or a list between commas.
+    pub fn values(text: &str, element: Element) -> Result<Self> {
         let list = text.split(',').map(|value| element.parse(value)).collect::<Result<Vec<_>>>()?;
         Ok(if let [bits] = list[..] { Self::Repeat(bits) } else { Self::List(list) })
     }

@@ -71,15 +71,15 @@ pub(super) struct Resident {
 
 pub(super) struct Machine<'a> {
     pub dispatch: &'a Dispatch<'a>,
-    /// The first one's turn it is.
+    /// It is the first one's turn.
     pub residents: VecDeque<Resident>,
     /// The last workgroup to end, kept so that its registers can still be seen.
     ended: Option<Resident>,
     unstarted: u64,
-    /// What is left of the wave's turn, and of its workgroup's.
-    left: [u64; 2],
+    /// The instructions that are left of the wave's turn, and of its workgroup's.
+    wave_left: u64,
+    workgroup_left: u64,
     workgroup_turn: u64,
-
     /// The turns in a row in which a wave could not issue, or slept.
     idle_turns: usize,
     pub outcome: Outcome,
@@ -88,13 +88,13 @@ pub(super) struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(dispatch: &'a Dispatch<'a>) -> Self {
         let (residents, ended, outcome) = Default::default();
-        let left = [WAVE_TURN, WORKGROUP_TURN];
         let mut this = Self {
             dispatch,
             residents,
             ended,
             unstarted: 0,
-            left,
+            wave_left: WAVE_TURN,
+            workgroup_left: WORKGROUP_TURN,
             workgroup_turn: WORKGROUP_TURN,
             idle_turns: 0,
             outcome,
@@ -127,7 +127,8 @@ impl<'a> Machine<'a> {
     }
 
     fn new_workgroup_turn(&mut self, length: u64) {
-        (self.left, self.workgroup_turn, self.idle_turns) = ([WAVE_TURN, length], length, 0);
+        (self.wave_left, self.workgroup_left) = (WAVE_TURN, length);
+        (self.workgroup_turn, self.idle_turns) = (length, 0);
     }
 
     pub fn can_issue(&mut self, id: WaveId) -> bool {
@@ -140,7 +141,7 @@ impl<'a> Machine<'a> {
         while self.outcome.stop.is_none() && (!self.residents.is_empty() || self.start_workgroup()) {
             let Resident { index, group, turn, .. } = self.residents.front_mut()?;
             let (count, id) = (group.waves().len(), WaveId { workgroup: *index, wave: *turn });
-            if self.idle_turns >= count || self.left[1] == 0 {
+            if self.idle_turns >= count || self.workgroup_left == 0 {
                 *turn = (id.wave + 1) % count;
                 self.residents.rotate_left(1);
                 blocked = if self.start_workgroup() { 0 } else { blocked + 1 };
@@ -148,11 +149,11 @@ impl<'a> Machine<'a> {
                 if blocked > self.residents.len() {
                     self.halt(FindingKind::Deadlock, "every wave waits at a barrier that can never open");
                 }
-            } else if self.left[0] > 0 && group.can_issue(id.wave, &mut ()) {
+            } else if self.wave_left > 0 && group.can_issue(id.wave, &mut ()) {
                 return Some(id);
             } else {
-                self.idle_turns += usize::from(self.left[0] > 0);
-                (*turn, self.left[0]) = ((id.wave + 1) % count, WAVE_TURN);
+                self.idle_turns += usize::from(self.wave_left > 0);
+                (*turn, self.wave_left) = ((id.wave + 1) % count, WAVE_TURN);
             }
         }
         None
@@ -180,10 +181,12 @@ impl<'a> Machine<'a> {
             self.ended = self.residents.remove(position);
             self.new_workgroup_turn(WORKGROUP_TURN);
         } else if position == 0 && id.wave == self.residents[0].turn {
-            self.left = self.left.map(|left| left.saturating_sub(1));
+            self.wave_left = self.wave_left.saturating_sub(1);
+            self.workgroup_left = self.workgroup_left.saturating_sub(1);
             if pause == Pause::Sleeping {
                 // It may well wait for another workgroup, so its own has less time.
-                self.left = [0, self.left[1].saturating_sub(WORKGROUP_TURN / 64)];
+                self.wave_left = 0;
+                self.workgroup_left = self.workgroup_left.saturating_sub(WORKGROUP_TURN / 64);
             }
             self.idle_turns = 0;
         }

@@ -6,9 +6,9 @@ use amdemu::inspect::{Debugger, Trigger, Value};
 use anyhow::{Context, Result, bail, ensure};
 use emu_core::{FIRST_AGPR, Isa, Registers, Type, Wave, sgpr};
 use emu_input::{Array, Element, Layout, parse_size};
-use emu_mem::{Space, aperture};
+use emu_mem::{Space, active_lanes, aperture};
 
-use super::show::{self, Style, lanes_of};
+use super::show::{self, Style};
 use crate::launch::{Selector, Setup};
 use crate::render;
 
@@ -101,7 +101,7 @@ impl Place {
                 if let Some(Registers::Vector { .. }) = base {
                     let cell = |lane| (lane, read(lane).unwrap_or_else(|_| "unreadable".into()));
                     address(wave, base, 0)?;
-                    out.extend(show::by_lane(&label, &lanes_of(lanes).map(cell).collect::<Vec<_>>()));
+                    out.extend(show::by_lane(&label, &active_lanes(lanes).map(cell).collect::<Vec<_>>()));
                 } else {
                     out.push(format!("{label} {}", read(0)?));
                 }
@@ -114,7 +114,7 @@ impl Place {
                         span.clone().map(|byte| wave.scratch().bytes().get(at(byte)).copied().unwrap_or(0));
                     (lane, self.style(1).text(&bytes.collect::<Vec<_>>()))
                 };
-                out.extend(show::by_lane(&label, &lanes_of(lanes).map(cell).collect::<Vec<_>>()));
+                out.extend(show::by_lane(&label, &active_lanes(lanes).map(cell).collect::<Vec<_>>()));
             }
             Kind::Lds => {
                 let (lds, width) = (debugger.lds(), self.element().size());
@@ -147,7 +147,7 @@ impl Place {
         let (space, base, span) = match self.kind {
             Kind::Registers(registers) => return Ok(Trigger::Registers { registers, reads, writes }),
             Kind::Pointed(base, offset) => {
-                let base = address(wave, base, lanes_of(lanes).next().unwrap_or(0))?;
+                let base = address(wave, base, active_lanes(lanes).next().unwrap_or(0))?;
                 (Space::Global, base.wrapping_add(offset), self.span(1, MOST_BYTES)?)
             }
             Kind::Lds => (Space::Lds, 0, self.span(usize::MAX, debugger.lds().size() as usize)?),
@@ -174,7 +174,7 @@ impl Place {
                 Registers::Scalar { first: sgpr::SCC, .. } => wave.set_scc(word != 0),
                 Registers::Scalar { first, .. } => wave.sgprs_mut()[usize::from(first + index)] = word,
                 Registers::Vector { first, .. } => {
-                    lanes_of(lanes).for_each(|lane| wave.vgpr_mut(first + u16::from(index))[lane] = word);
+                    active_lanes(lanes).for_each(|lane| wave.vgpr_mut(first + u16::from(index))[lane] = word);
                 }
             }
         }

@@ -3,7 +3,7 @@
 use amdemu::inspect::{Event, Touch, Value};
 use emu_core::Type;
 use emu_input::Element;
-use emu_mem::Space;
+use emu_mem::{Space, active_lanes};
 
 const LINE_WIDTH: usize = 100;
 
@@ -40,10 +40,6 @@ impl Style {
     }
 }
 
-pub fn lanes_of(mask: u64) -> impl Iterator<Item = usize> + Clone {
-    (0..64).filter(move |lane| mask >> lane & 1 != 0)
-}
-
 /// One lane's bytes of some registers.
 pub fn bytes(value: &Value, lane: usize) -> Vec<u8> {
     value.registers.iter().flat_map(|lanes| lanes.get(lane).unwrap_or(&lanes[0]).to_le_bytes()).collect()
@@ -74,7 +70,10 @@ pub fn value(label: &str, value: &Value, lanes: u64, style: Style) -> Vec<String
     if value.operand.vgpr().is_none() {
         return vec![format!("{label} {}", style.text(&bytes(value, 0)))];
     }
-    by_lane(label, &lanes_of(lanes).map(|lane| (lane, style.text(&bytes(value, lane)))).collect::<Vec<_>>())
+    by_lane(
+        label,
+        &active_lanes(lanes).map(|lane| (lane, style.text(&bytes(value, lane)))).collect::<Vec<_>>(),
+    )
 }
 
 pub fn space_name(space: Space) -> &'static str {

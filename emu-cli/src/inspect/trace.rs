@@ -12,9 +12,10 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use emu_core::{Operand, Place};
 use emu_input::parse_size;
+use emu_mem::active_lanes;
 use serde_json::{Map, json};
 
-use super::show::{self, lanes_of};
+use super::show;
 use crate::console::Console;
 use crate::launch::Setup;
 
@@ -149,7 +150,7 @@ fn to_json(event: &Event) -> serde_json::Value {
         "instruction": event.inst.to_string(),
         "status": if event.faulted { "faulted" } else if event.skipped { "skipped" } else { "ran" },
         "exec": format!("{:#x}", event.exec),
-        "lanes": event.inst.is_vector().then(|| lanes_of(event.lanes).collect::<Vec<_>>()),
+        "lanes": event.inst.is_vector().then(|| active_lanes(event.lanes).collect::<Vec<_>>()),
         "reads": registers(event, &event.reads),
         "writes": registers(event, &event.writes),
         "memory": touches.collect::<Vec<_>>(),
@@ -164,7 +165,7 @@ fn registers(event: &Event, values: &[Value]) -> Map<String, serde_json::Value> 
                 Place::Sgpr(first) => (Place::Sgpr(first + index), json!(lanes[0])),
                 _ => {
                     let number = value.operand.vgpr().unwrap_or(0) + u16::from(index);
-                    (Place::Vgpr(number), lanes_of(event.lanes).map(|lane| lanes[lane]).collect())
+                    (Place::Vgpr(number), active_lanes(event.lanes).map(|lane| lanes[lane]).collect())
                 }
             };
             (event.inst.operand_text(Operand { place, dwords: 1, ..value.operand }).to_string(), contents)

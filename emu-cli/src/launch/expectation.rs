@@ -22,11 +22,7 @@ pub struct Expectation {
 pub fn expected(spec: &Spec, layout: Layout, folder: &std::path::Path, seed: u64) -> Result<Array> {
     let element = layout.element();
     Ok(match spec {
-        Spec::Untyped(text) => {
-            let list = text.split(',').map(|value| element.parse(value)).collect::<Result<Vec<_>, _>>()?;
-            let fill = if let [bits] = list[..] { Fill::Repeat(bits) } else { Fill::List(list) };
-            fill.generate(layout, 0)?
-        }
+        Spec::Untyped(text) => Fill::values(text, element)?.generate(layout, 0)?,
         Spec::Value(bytes) => Array::new(layout, bytes.clone())?,
         Spec::Buffer(spec) => spec.build(folder, Some(element), seed)?,
         Spec::Local(_) | Spec::Same(_) | Spec::Named(..) => {

@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use super::record::Recording;
 use super::summary::{Summary, Turn};
 use super::{Exec, SavingOptions};
-use crate::console::{Console, Status};
+use crate::console::{BUG, Console, Status};
 use crate::launch::Interrupt;
 use crate::profile::{self, Sources};
 
@@ -182,7 +182,7 @@ impl Frontend for Host {
     }
 
     fn crashed(&self) {
-        self.fail(Status::OUR_BUG, "amdemu has a bug; please report it with the lines above");
+        self.fail(Status::OUR_BUG, BUG);
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use amdemu::{Device, ParameterKind, Report};
+use amdemu::{Device, Parameter, ParameterKind, Report};
 use anyhow::{Context, Result};
 use emu_core::Target;
 use emu_hip::Request;
@@ -170,22 +170,20 @@ impl<'a> Recording<'a> {
         let Some(parameters) = self.request.kernel.parameters() else {
             return vec![raw(&self.request.arguments)];
         };
-        let spec = |parameter: &amdemu::Parameter| {
+        let spec = |parameter: &Parameter| {
             let bytes = &self.request.arguments[parameter.offset as usize..][..parameter.size as usize];
-            let pointer = pointers(bytes).next().filter(|_| parameter.kind == ParameterKind::Buffer)?;
-            let mut buffers = self.buffers.iter().enumerate();
-            let (index, (start, _)) =
-                buffers.find(|(_, (start, bytes))| pointer.wrapping_sub(**start) < bytes.len() as u64)?;
-            Some(if pointer == *start {
-                format!("b{index}")
-            } else {
-                format!("b{index}+{}", pointer - start)
-            })
+            let pointer = pointers(bytes).next().filter(|_| parameter.kind == ParameterKind::Buffer);
+            pointer.and_then(|pointer| self.name_of(pointer)).unwrap_or_else(|| raw(bytes))
         };
-        let or_raw = |it: &amdemu::Parameter| {
-            spec(it).unwrap_or_else(|| raw(&self.request.arguments[it.offset as usize..][..it.size as usize]))
-        };
-        parameters.iter().map(or_raw).collect()
+        parameters.iter().map(spec).collect()
+    }
+
+    /// A pointer as a buffer of the test, with an offset if it needs one.
+    fn name_of(&self, pointer: u64) -> Option<String> {
+        self.buffers.iter().enumerate().find_map(|(index, (&start, bytes))| {
+            let offset = pointer.checked_sub(start).filter(|&offset| offset < bytes.len() as u64)?;
+            Some(if offset == 0 { format!("b{index}") } else { format!("b{index}+{offset}") })
+        })
     }
 }
 
