@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
-use amdemu::{Launch, Progress, Report, Timing};
+use amdemu::{Finding, Launch, Progress, Report, Timing};
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use emu_input::parse_size;
@@ -20,6 +20,7 @@ use crate::render;
 
 /// A launch shorter than this shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(700);
+const IN_WARMUP: &str = " (in a warm-up launch)";
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Execution")]
@@ -113,14 +114,37 @@ impl ExecutionOptions {
                 }
             });
         }
-        let report = (0..self.warmup).try_for_each(|_| launch.run().map(drop)).and_then(|()| launch.run());
+        let report = run_warmed(&mut launch, self.warmup);
         bar.get().inspect(|bar| bar.finish_and_clear());
-        match (report, failure.get()) {
-            (_, Some(failure)) => anyhow::bail!("{failure}"),
-            (Err(amdemu::Error::Stopped(report)), _) => self.checks.record(*report),
-            (report, _) => self.checks.record(report?),
+        match failure.get() {
+            Some(failure) => anyhow::bail!("{failure}"),
+            None => self.checks.record(report?),
         }
     }
+}
+
+/// Runs `warmup` launches and one more, and reports the last, or the first that is stopped.
+///
+/// Launches change memory, so a warm-up may have findings that later ones lack. Those are added.
+pub fn run_warmed(launch: &mut Launch, warmup: u32) -> amdemu::Result<Report> {
+    let place = |finding: &Finding| (finding.kind, finding.sites.first().map(|site| site.pc));
+    let mut run = || match launch.run() {
+        Err(amdemu::Error::Stopped(report)) => Ok(*report),
+        other => other,
+    };
+    let mut report = run()?;
+    for _ in 0..warmup {
+        if report.was_stopped() {
+            break;
+        }
+        for mut finding in std::mem::replace(&mut report, run()?).findings {
+            if report.findings.iter().all(|later| place(later) != place(&finding)) {
+                finding.message = format!("{}{IN_WARMUP}", finding.message.trim_end_matches(IN_WARMUP));
+                report.findings.push(finding);
+            }
+        }
+    }
+    Ok(report)
 }
 
 fn show(bar: &OnceLock<ProgressBar>, progress: Progress) {

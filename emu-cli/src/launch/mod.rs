@@ -10,7 +10,7 @@ mod scope;
 mod selector;
 mod setup;
 
-pub use self::execution::{Bounds, ExecutionOptions, Interrupt, parse_duration};
+pub use self::execution::{Bounds, ExecutionOptions, Interrupt, parse_duration, run_warmed};
 pub use self::inputs::{InputOptions, SPEC_HELP};
 pub use self::results::{ResultOptions, ToleranceOptions};
 pub use self::scope::{Memory, Scope, seed_of_name};

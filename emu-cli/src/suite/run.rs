@@ -9,7 +9,7 @@ use super::format::{self, Test};
 use super::{Purpose, judge};
 use crate::console::Console;
 use crate::launch::expectation::{self, Expectation, MOST_RETRACED, Objection};
-use crate::launch::{Bounds, InputOptions, Scope, Setup, seed_of_name};
+use crate::launch::{Bounds, InputOptions, Scope, Setup, run_warmed, seed_of_name};
 
 pub struct Run<'a> {
     test: &'a Test,
@@ -93,11 +93,7 @@ impl<'a> Run<'a> {
             self.purpose == Purpose::Bench || self.test.launch.iter().any(|it| it.expect.needs_timing());
         let timing = if is_timed { Timing::Sampled } else { Timing::Off };
         let mut built = self.launch(launch, &setup).check(self.checks.clone()).timing(timing);
-        let mut report =
-            match (0..launch.warmup).try_for_each(|_| built.run().map(drop)).and_then(|()| built.run()) {
-                Err(amdemu::Error::Stopped(report)) => *report,
-                report => report?,
-            };
+        let mut report = run_warmed(&mut built, launch.warmup)?;
         report.notes.iter().for_each(|note| console.note(note));
         // After a stop that was not expected, the other expectations would only add noise.
         let is_cut_short =

@@ -49,3 +49,31 @@ fn sarif_has_both_instructions_with_their_lines() {
     }
     assert!(results("--check=hazard", 0).is_empty());
 }
+
+#[test]
+fn a_finding_in_a_warm_up_alone_is_kept() {
+    // It writes LDS at the address in its buffer, then sets that address to 0.
+    let code: [&[u32]; 9] = [
+        &[0xc006_0100, 0],           // s_load_dwordx2 s[4:5], s[0:1], 0
+        &[0xbf8c_0000],              // s_waitcnt 0
+        &[0xc002_0182, 0],           // s_load_dword s6, s[4:5], 0
+        &[0xbf8c_0000],              // s_waitcnt 0
+        &[0x7e02_0206],              // v_mov_b32 v1, s6
+        &[0xd81a_0000, 1],           // ds_write_b32 v1, v0
+        &[0x7e04_0280],              // v_mov_b32 v2, 0
+        &[0xdc70_8000, 0x0004_0202], // global_store_dword v2, v2, s[4:5]
+        &[0xbf81_0000],              // s_endpgm
+    ];
+    let folder = TempDir::new().unwrap();
+    let bytes: Vec<u8> = code.concat().into_iter().flat_map(u32::to_le_bytes).collect();
+    fs::write(folder.path().join("once.bin"), bytes).unwrap();
+    let run = |flags: &str| {
+        amdemu_in(
+            folder.path(),
+            &format!("run once.bin --raw -d gfx900 --block 1 --check --warmup 2 {flags}"),
+        )
+    };
+    run("--arg u32[1]").exits(0);
+    let ran = run("--arg u32[1]=0x20000").exits(1).says("out-of-range");
+    assert_eq!(ran.stderr.matches("(in a warm-up launch)").count(), 1, "{}", ran.stderr);
+}
