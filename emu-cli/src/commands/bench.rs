@@ -44,7 +44,8 @@ fn parse_percent(text: &str) -> Result<f64> {
 impl Bench {
     pub fn execute(self, console: &Console) -> Result<Status> {
         let baseline = self.baseline.as_deref().map(Baseline::read).transpose()?;
-        self.save.iter().chain(&self.markdown).try_for_each(|path| Output::create(path).map(drop))?;
+        self.markdown.iter().try_for_each(|path| suite::check_output("--markdown", path))?;
+        self.save.iter().try_for_each(|path| Output::create(path).map(drop))?;
         // A file that is not a baseline is not to be overwritten by a slip of the hand.
         let existing = self.save.as_deref().filter(|path| path.metadata().is_ok_and(|it| it.len() > 0));
         let existing = existing.map(Baseline::read).transpose()?;

@@ -31,7 +31,9 @@ pub struct Run {
 impl Run {
     pub fn execute(self, console: &Console) -> Result<Status> {
         let setup = Setup::new(&self.file, &self.code, &self.inputs, console)?;
-        let results = self.results.prepare(&setup, console)?;
+        let mut results = self.results.prepare(&setup, console)?;
+        self.trace.file().map_or(Ok(()), |path| results.claim("--trace", path))?;
+        self.execution.checks.sarif.iter().try_for_each(|path| results.claim("--sarif", path))?;
         let launch = results.configure(setup.launch());
         let report =
             self.trace.around(&setup, launch, console, |launch| self.execution.run(launch, console))?;

@@ -6,7 +6,6 @@ use std::time::Instant;
 use amdemu::Report;
 use anyhow::Result;
 use clap::Args;
-use emu_input::file::Output;
 use serde_json::json;
 
 use crate::console::{Console, Status};
@@ -43,7 +42,7 @@ impl Test {
                 .object(&json!({ "version": Report::VERSION, "tests": tests }))
                 .map(|()| Status::CLEAN);
         }
-        self.junit.as_deref().map(Output::create).transpose()?;
+        self.junit.iter().try_for_each(|path| suite::check_output("--junit", path))?;
         console.results(|out| out.line(format_args!("running {}", counted(cases.len() as u64, "test"))))?;
         let outcomes = self.suite.run(&cases, Purpose::Test, |outcome| match outcome.verdict {
             Verdict::Passed if self.quiet => Ok(()),

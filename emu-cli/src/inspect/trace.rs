@@ -67,6 +67,11 @@ fn parse_range(text: &str) -> Result<Range<u64>> {
 }
 
 impl TraceOptions {
+    /// The file that the trace goes to, if it goes to one.
+    pub fn file(&self) -> Option<&Path> {
+        self.trace.as_deref().filter(|&path| path != "-")
+    }
+
     /// Hands `launch` to `run`, traced if the flags say so.
     pub fn around(
         &self,
@@ -77,7 +82,7 @@ impl TraceOptions {
     ) -> Result<Report> {
         let Some(path) = &self.trace else { return run(launch) };
         let (filter, shape) = (self.filter(setup)?, setup.launch().shape()?);
-        let mut out = BufWriter::new(create(path, setup, console)?);
+        let mut out = BufWriter::new(create(path, console)?);
         let is_json = |extension: &std::ffi::OsStr| extension == "jsonl" || extension == "json";
         let json = self.trace_format.map_or(path.extension().is_some_and(is_json), |it| it == Format::Json);
         if json {
@@ -120,15 +125,11 @@ impl TraceOptions {
 }
 
 /// A trace is written as it goes, since one that ends early is still of use.
-fn create(path: &Path, setup: &Setup, console: &Console) -> Result<Box<dyn Write + Send>> {
+fn create(path: &Path, console: &Console) -> Result<Box<dyn Write + Send>> {
     if path == Path::new("-") {
         ensure!(!console.json, "--json needs standard output to itself; use --trace=FILE");
         return Ok(Box::new(io::stdout()));
     }
-    let is_input = path.canonicalize().is_ok_and(|path| {
-        path.is_file() && setup.files().any(|file| file.canonicalize().is_ok_and(|file| file == path))
-    });
-    ensure!(!is_input, "--trace would overwrite {}, which this run also uses", path.display());
     Ok(Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?))
 }
 

@@ -1,12 +1,12 @@
 //! The flags that turn checkers on, and what becomes of their findings.
 
-use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use amdemu::{Checks, Launch, Report, Suppressions};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
+use emu_input::file;
 
 use crate::sarif;
 
@@ -50,7 +50,6 @@ impl CheckOptions {
     pub fn write_sarif(&self) -> Result<()> {
         let Some(path) = &self.sarif else { return Ok(()) };
         let log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
-        fs::write(path, format!("{:#}\n", log.to_json()))
-            .with_context(|| format!("cannot write {}", path.display()))
+        Ok(file::write(path, format!("{:#}\n", log.to_json()).as_bytes())?)
     }
 }

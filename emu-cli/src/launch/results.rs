@@ -94,13 +94,15 @@ pub struct Results<'a> {
     /// Buffers with their contents before the launch.
     preview: Vec<(Memory, Array)>,
     registers: Option<(u64, u32)>,
+    /// Those that the run reads or writes.
+    files: Vec<PathBuf>,
 }
 
 impl ResultOptions {
     pub fn prepare<'a>(&self, setup: &'a Setup, console: &Console) -> Result<Results<'a>> {
         let (print, save, expect, preview) = Default::default();
-        let mut results = Results { print, save, expect, preview, setup, registers: self.registers };
-        let mut taken: Vec<_> = setup.files().map(|path| identity(&path)).collect();
+        let files = setup.files().map(|path| identity(&path)).collect();
+        let mut results = Results { print, save, expect, preview, setup, files, registers: self.registers };
         for selector in &self.print {
             let (memory, range) =
                 selector.find(setup).with_context(|| format!("--print {}", selector.text))?;
@@ -109,19 +111,13 @@ impl ResultOptions {
         for (name, spec) in &self.expect {
             let expectation = Expectation::new(setup, name, spec, self.tolerance.into());
             results.expect.push(expectation.with_context(|| format!("--expect {name}"))?);
-            taken.extend(spec.path().map(identity));
+            results.files.extend(spec.path().map(identity));
         }
         for (selector, path) in &self.save {
             let memory = selector.slice(setup).with_context(|| format!("--save {}", selector.text))?;
-            let is_special = path.metadata().is_ok_and(|existing| !existing.is_file());
-            ensure!(
-                is_special || !taken.contains(&identity(path)),
-                "--save would overwrite {}, which this run also uses",
-                path.display()
-            );
+            results.claim("--save", path)?;
             // A bad path is better found before a long run than after it.
             Output::create(path)?;
-            taken.push(identity(path));
             results.save.push((memory, path.clone()));
         }
         if !console.json && self.print.is_empty() && self.save.is_empty() && self.expect.is_empty() {
@@ -153,6 +149,15 @@ struct Object<'a> {
 }
 
 impl Results<'_> {
+    /// Keeps `path` for `flag` to write, unless the run has another use for it. Pipes and devices are shared.
+    pub fn claim(&mut self, flag: &str, path: &Path) -> Result<()> {
+        let is_special = path.metadata().is_ok_and(|existing| !existing.is_file());
+        let is_free = is_special || !self.files.contains(&identity(path));
+        ensure!(is_free, "{flag} would overwrite {}, which this run also uses", path.display());
+        self.files.push(identity(path));
+        Ok(())
+    }
+
     pub fn configure<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
         match self.registers {
             Some((workgroup, wave)) => launch.capture(workgroup, wave),

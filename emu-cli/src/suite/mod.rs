@@ -8,7 +8,7 @@ mod read;
 mod run;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use emu_input::file::Output;
 
 pub use self::case::{Case, Outcome, Purpose, Verdict};
 use crate::launch::parse_duration;
@@ -49,6 +50,12 @@ fn parse_shard(text: &str) -> Result<(usize, usize)> {
     let numbers =
         text.split_once('/').and_then(|(i, n)| Some((i.trim().parse().ok()?, n.trim().parse().ok()?)));
     numbers.filter(|&(i, n)| (1..=n).contains(&i)).context("expected a form like 1/4, from 1/N to N/N")
+}
+
+/// Checks a report's path before the tests run. Taking `flag` for a switch must not cost the next test.
+pub fn check_output(flag: &str, path: &Path) -> Result<()> {
+    ensure!(!(path.is_file() && read::is_test(path)?), "{flag} would overwrite the test {}", path.display());
+    Ok(Output::create(path).map(drop)?)
 }
 
 impl SuiteOptions {

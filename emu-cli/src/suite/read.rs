@@ -31,18 +31,22 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 fn search(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
         let entry = entry?;
-        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_lowercase());
-        if name.starts_with('.') {
+        let path = entry.path();
+        if entry.file_name().to_string_lossy().starts_with('.') {
             continue;
         } else if entry.file_type()?.is_dir() {
             search(&path, files)?;
-        } else if name.ends_with(".test.toml")
-            || (Language::of(&path).is_some() && comment(&file::read_text(&path)?).is_some())
-        {
+        } else if is_test(&path)? {
             files.push(path);
         }
     }
     Ok(())
+}
+
+/// Whether a search of its folder would find this file.
+pub fn is_test(path: &Path) -> Result<bool> {
+    Ok(path.to_string_lossy().to_lowercase().ends_with(".test.toml")
+        || (Language::of(path).is_some() && comment(&file::read_text(path)?).is_some()))
 }
 
 /// The TOML in a source's comment. Other lines are left empty, so that errors have the file's line numbers.

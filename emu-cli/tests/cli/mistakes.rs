@@ -2,6 +2,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use crate::command::{amdemu, amdemu_in};
+use crate::suite::in_folder;
 
 #[test]
 fn each_mistake_is_named_and_still_gives_one_object() {
@@ -83,4 +84,22 @@ fn a_closed_pipe_is_an_ordinary_error() {
 fn a_full_disk_is_an_ordinary_error() {
     let ran = amdemu("run %saxpy-gfx900 --save 0=/dev/full --json").exits(2).says("cannot write /dev/full");
     assert!(ran.json()["error"].is_string());
+}
+
+#[test]
+fn no_output_replaces_an_input() {
+    let test = "version = 1\ncode = 'PREBUILT/saxpy-gfx900.co'\n[[launch]]";
+    let files = [("x.bin", "1234"), ("want.bin", "1234"), ("a.test.toml", test), ("b.test.toml", test)];
+    let run = "run %saxpy-gfx900 -a f32[1] -a @x.bin -a 1 -a 1 --expect y=@want.bin";
+    for (line, file) in [
+        (&*format!("{run} --sarif x.bin"), "x.bin"),
+        (&format!("{run} --trace=want.bin"), "want.bin"),
+        ("test --junit a.test.toml b.test.toml", "a.test.toml"),
+        ("bench --markdown a.test.toml b.test.toml", "a.test.toml"),
+    ] {
+        let (ran, folder) = in_folder(&files, line);
+        ran.exits(2).says("would overwrite").says(file);
+        let kept = fs::read_to_string(folder.path().join(file)).unwrap();
+        assert!(kept == "1234" || kept.starts_with("version = 1"), "{line}");
+    }
 }
