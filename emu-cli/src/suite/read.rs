@@ -49,15 +49,20 @@ pub fn is_test(path: &Path) -> Result<bool> {
         || (Language::of(path).is_some() && comment(&file::read_text(path)?).is_some()))
 }
 
-/// The TOML in a source's comment. Other lines are left empty, so that errors have the file's line numbers.
+/// The characters that open a comment, and the rest of its line.
+fn split_comment(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let rest = line.trim_start_matches(['/', '*', ';', '#', '!']);
+    (rest.len() < line.len()).then(|| (&line[..line.len() - rest.len()], rest.trim_start()))
+}
+
+/// The TOML in a source's comment. Earlier lines are left empty, so that errors have the file's line numbers.
 fn comment(source: &str) -> Option<String> {
-    fn opening(line: &str) -> Option<&str> {
-        let prefix = line.trim().strip_suffix(MARKER)?.trim_end();
-        (!prefix.is_empty() && prefix.chars().all(|c| "/*;#!".contains(c))).then_some(prefix)
-    }
-    let (start, prefix) =
-        source.lines().enumerate().find_map(|(number, line)| Some((number, opening(line)?)))?;
-    let (mut text, mut ended) = ("\n".repeat(start + 1), false);
+    let (start, prefix, first) = source.lines().enumerate().find_map(|(number, line)| {
+        let (prefix, rest) = split_comment(line)?;
+        Some((number, prefix, rest.strip_prefix(MARKER)?))
+    })?;
+    let (mut text, mut ended) = ("\n".repeat(start) + first + "\n", false);
     for line in source.lines().skip(start + 1) {
         let line = line.trim_start();
         let content = if prefix.starts_with("/*") {
@@ -75,11 +80,37 @@ fn comment(source: &str) -> Option<String> {
     Some(text)
 }
 
+/// The number of a line that was meant for the test, but comes after its `length` lines.
+fn stray_line(source: &str, length: usize) -> Option<usize> {
+    let is_meant = |text: &str| {
+        let key = text.split_once('=').map_or("", |(key, _)| key.trim_end());
+        [MARKER, "[[launch]]", "[launch.", "[buffers]"].iter().any(|start| text.starts_with(start))
+            || key.split('.').next() == Some("expect")
+    };
+    let mut rest = (1..).zip(source.lines()).skip(length);
+    rest.find(|(_, line)| split_comment(line).is_some_and(|(_, text)| is_meant(text)))
+        .map(|(number, _)| number)
+}
+
+/// The TOML of the test in a source.
+fn embedded(source: &str, path: &Path) -> Result<String> {
+    let text =
+        comment(source).with_context(|| format!("{}: no comment starts with `{MARKER}`", path.display()))?;
+    let length = text.lines().count();
+    if let Some(number) = stray_line(source, length) {
+        bail!(
+            "{}:{number}: this line is no part of the test, whose comment ends on line {length}; \
+             a file has one test, in one unbroken comment",
+            path.display()
+        );
+    }
+    Ok(text)
+}
+
 pub fn read(path: &Path) -> Result<Test> {
     let text = file::read_text(path)?.replace("\r\n", "\n");
     let is_toml = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
-    let text = if is_toml { Some(text) } else { comment(&text) };
-    let text = text.with_context(|| format!("{}: no comment starts with `{MARKER}`", path.display()))?;
+    let text = if is_toml { text } else { embedded(&text, path)? };
     let located = |error: toml::de::Error| {
         let line = error
             .span()

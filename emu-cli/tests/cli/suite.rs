@@ -144,3 +144,14 @@ fn folders_matrices_filters_shards_and_junit() {
         "{xml}"
     );
 }
+
+#[test]
+fn no_part_of_a_comment_is_dropped_silently() {
+    let start = "// amdemu-test: version = 1\n// code = 'PREBUILT/saxpy-gfx900.co'\n// [[launch]]\n";
+    let with = |rest: &str| in_folder(&[("a.cl", &format!("{start}{rest}"))], "test .").0;
+    with("\n// expect it to be = 1\n// # expect.vgprs = 1").exits(0).shows("1 passed");
+    with("// expect.vgprs = 1").exits(1);
+    for stray in ["\n// expect.vgprs = 1", "int x;\n  /* [[launch]] */", "\n// amdemu-test:"] {
+        with(stray).exits(2).shows("a.cl:5: this line is no part of the test, whose comment ends on line 3");
+    }
+}
