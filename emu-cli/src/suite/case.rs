@@ -86,9 +86,8 @@ impl Case {
         };
         let mut cases = Vec::new();
         for target in axis(&test.targets) {
-            let is_gfx9 = target
-                .as_ref()
-                .is_some_and(|name| Device::new(name).is_ok_and(|it| it.target().starts_with("gfx9")));
+            let device = target.as_ref().and_then(|name| Device::new(&device_name(name, path)).ok());
+            let is_gfx9 = device.is_some_and(|it| it.target().starts_with("gfx9"));
             // With no other size to run, wave32 on GFX9 stays, and fails with its reason.
             for wave in axis(&test.waves)
                 .into_iter()
@@ -142,13 +141,8 @@ impl Case {
 
     fn load(&self, test: &Test, options: &SuiteOptions, console: &Console) -> Result<Scope> {
         let folder = self.path.parent().unwrap_or(Path::new(""));
-        // A device file's path is relative to the test too.
-        let device = self
-            .target
-            .clone()
-            .map(|name| if name.ends_with(".toml") { folder.join(name).display().to_string() } else { name });
         let code = CodeOptions {
-            device,
+            device: self.target.as_ref().map(|name| device_name(name, &self.path)),
             wave64: self.wave == Some(64),
             wave32: self.wave == Some(32),
             compiler: options.compiler.clone(),
@@ -166,4 +160,10 @@ impl Case {
         scope.folder = code.folder;
         Ok(scope)
     }
+}
+
+/// A card or a target as it is, and a device file's path from the test's folder.
+fn device_name(name: &str, test: &Path) -> String {
+    let folder = test.parent().unwrap_or(Path::new(""));
+    if name.ends_with(".toml") { folder.join(name).display().to_string() } else { name.into() }
 }

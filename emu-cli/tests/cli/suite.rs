@@ -155,3 +155,10 @@ fn no_part_of_a_comment_is_dropped_silently() {
         with(stray).exits(2).shows("a.cl:5: this line is no part of the test, whose comment ends on line 3");
     }
 }
+
+#[test]
+fn a_device_file_beside_a_test_decides_its_wave_sizes() {
+    let text = SAXPY.replace("[buffers]", "targets = ['my.toml']\nwaves = [32, 64]\n[buffers]");
+    let files = [("t/a.test.toml", &*text), ("t/my.toml", "version = 1\nbase = 'mi25'")];
+    in_folder(&files, "test t").0.exits(0).shows("[my.toml wave64] ... ok").shows("1 passed");
+}
