@@ -1,11 +1,12 @@
 //! `amdemu diff`
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use amdemu::{Finding, FindingKind, Report};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use emu_input::Array;
+use emu_input::{Array, Tolerance};
 use serde_json::json;
 
 use crate::code::CodeOptions;
@@ -54,7 +55,7 @@ pub struct Diff {
 impl Diff {
     pub fn execute(self, console: &Console) -> Result<Status> {
         let (a, b) = self.setups(console)?;
-        let pairs = Pair::all(&a, &b)?;
+        let pairs = Pair::all(&a, &b, self.tolerance.into())?;
         let run = |setup: &Setup| self.execution.run_quietly(setup.launch());
         let reports = [run(&a)?, run(&b)?];
         for (side, report) in ["A", "B"].into_iter().zip(&reports) {
@@ -112,7 +113,7 @@ impl Diff {
             // A constant may hold addresses of code, which differ between builds and mean nothing.
             if after != pair.before {
                 let [want, _] = after;
-                objections.extend(Expectation::of(pair.b.clone(), want, self.tolerance.into()).check()?);
+                objections.extend(Expectation::of(pair.b.clone(), want, pair.tolerance).check()?);
                 wrote = true;
             }
         }
@@ -142,19 +143,31 @@ struct Pair {
     a: Memory,
     b: Memory,
     before: [Array; 2],
+    tolerance: Tolerance,
 }
 
 impl Pair {
-    fn all(a: &Setup, b: &Setup) -> Result<Vec<Self>> {
-        let mut pairs: Vec<_> =
-            a.buffers.iter().zip(&b.buffers).filter_map(|(a, b)| a.clone().zip(b.clone())).collect();
-        let mut seen = std::collections::HashSet::new();
-        pairs.retain(|(a, _)| seen.insert(a.buffer.address()));
+    fn new(a: Memory, b: Memory, tolerance: Tolerance) -> Result<Self> {
+        Ok(Self { before: [a.read()?, b.read()?], a, b, tolerance })
+    }
+
+    fn all(a: &Setup, b: &Setup, tolerance: Tolerance) -> Result<Vec<Self>> {
+        let (mut pairs, mut seen) = (Vec::new(), HashSet::new());
+        for (a, b) in a.buffers.iter().zip(&b.buffers).filter_map(|(a, b)| a.clone().zip(b.clone())) {
+            if seen.insert(a.buffer.address()) {
+                pairs.push(Self::new(a, b, tolerance)?);
+            }
+        }
         for (name, _) in a.scope.module.globals()? {
             let pair = a.global(&name).ok().zip(b.global(&name).ok());
-            pairs.extend(pair.filter(|(a, b)| a.layout == b.layout));
+            if let Some((a, b)) = pair.filter(|(a, b)| a.layout == b.layout) {
+                // A variable of unknown type is read as words, and a share of a float's bits is a vast error.
+                let relative = if a.layout.element().is_float() { tolerance.relative } else { 0.0 };
+                let tolerance = Tolerance { relative, ..tolerance };
+                pairs.push(Self::new(a, b, tolerance)?);
+            }
         }
-        pairs.into_iter().map(|(a, b)| Ok(Self { before: [a.read()?, b.read()?], a, b })).collect()
+        Ok(pairs)
     }
 }
 

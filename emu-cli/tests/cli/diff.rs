@@ -27,3 +27,10 @@ fn empty_comparisons_are_pointed_out() {
         .says("neither kernel changed memory");
     amdemu("diff %saxpy-gfx900 %saxpy-gfx90a -a f32[1] -a f32[1] -a 1 -a 2").exits(3).shows("not compared");
 }
+
+#[test]
+fn a_relative_tolerance_does_not_apply_to_the_bits_of_a_variable() {
+    let line = "diff %probes-gfx900 -k use_globals --kernel-b ids --block 1 --arg f32[64]=1 --rtol 2";
+    let ran = amdemu(line).exits(1).says("in counter").says("is 40, expected 41");
+    assert_eq!(ran.stderr.matches("error").count(), 1, "{}", ran.stderr);
+}
