@@ -119,8 +119,11 @@ pub fn compare(got: &Array, want: &Array, tolerance: Tolerance) -> Result<Option
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {} elements differ", self.count, self.layout.count())?;
-        if self.worst > 0.0 {
-            write!(f, ", by up to {:?}", self.worst as f32)?;
+        // Seven digits are enough, but a difference of doubles may lie beyond the range of a single.
+        match self.worst as f32 {
+            short if short.is_normal() => write!(f, ", by up to {short:?}")?,
+            _ if self.worst > 0.0 => write!(f, ", by up to {:?}", self.worst)?,
+            _ => {}
         }
         for Difference { index, got, want } in &self.first {
             write!(f, "\n  {} is {got}, expected {want}", self.layout.position(*index))?;

@@ -23,6 +23,9 @@ pub fn expected(spec: &Spec, layout: Layout, folder: &std::path::Path, seed: u64
     let element = layout.element();
     Ok(match spec {
         Spec::Untyped(text) => Fill::values(text, element)?.generate(layout, 0)?,
+        Spec::Value(bytes) if bytes.len() == element.size() => {
+            Fill::Repeat(element.load(bytes)).generate(layout, 0)?
+        }
         Spec::Value(bytes) => Array::new(layout, bytes.clone())?,
         Spec::Buffer(spec) => spec.build(folder, Some(element), seed)?,
         Spec::Local(_) | Spec::Same(_) | Spec::Named(..) => {

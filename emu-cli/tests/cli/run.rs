@@ -155,3 +155,9 @@ fn triton_s_file_supplies_the_block_and_the_trailing_pointers() {
         .json();
     assert_eq!((&object["shape"]["block"], &object["resources"]["lds"]), (&json!([128, 1, 1]), &json!(96)));
 }
+
+#[test]
+fn one_typed_value_is_expected_of_every_element() {
+    amdemu(&format!("{SAXPY} --expect x:0..1=f32:0")).exits(0);
+    amdemu(&format!("{SAXPY} --expect y=f32:1")).exits(1).says("5 of 6 elements differ");
+}

@@ -34,3 +34,12 @@ fn a_mismatch_gives_positions() {
     let text = "1 of 4 elements differ, by up to 5.0\n  [1,0] is 2, expected 7";
     assert_eq!(mismatch.unwrap().unwrap().to_string(), text);
 }
+
+#[test]
+fn the_worst_difference_keeps_the_range_of_a_double() {
+    for worst in ["1e-300", "1e300"] {
+        let got = build(&format!("f64[1]={worst}")).unwrap();
+        let mismatch = compare(&got, &build("f64[1]").unwrap(), Tolerance::default()).unwrap().unwrap();
+        assert!(mismatch.to_string().contains(&format!("by up to {worst}\n")), "{mismatch}");
+    }
+}
