@@ -58,13 +58,11 @@ class Driver:
         self.kernels: WeakKeyDictionary[Function, Kernel] = WeakKeyDictionary()
 
     def launch(self, function: Function, args: Sequence[object], **shape: Any) -> None:
-        times = self.thread.benchmark_us
-        kernel, options = self.kernel(function), self.options
+        times, options = self.thread.benchmark_us, self.options
         if times is not None:
-            # A fresh copy is in no cache, so a kernel that has run before gets no head start.
-            kernel, options = self.load(function), options | {"timing": options["timing"] or True}
+            options = options | {"timing": options["timing"] or True}
         try:
-            report = kernel.launch(*args, **shape, **options)
+            report = self.kernel(function).launch(*args, **shape, **options)
         except KernelError as error:
             self.finished(error.report)
             raise
@@ -79,11 +77,8 @@ class Driver:
 
     def kernel(self, function: Function) -> Kernel:
         if function not in self.kernels:
-            self.kernels[function] = self.load(function)
+            self.kernels[function] = Module(function.code, self.device).kernel(function.name)
         return self.kernels[function]
-
-    def load(self, function: Function) -> Kernel:
-        return Module(function.code, self.device).kernel(function.name)
 
     def benchmark(
         self,
