@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use emu_mem::Generation;
+
 /// A set of instruction set variants. A processor has one; a table row names all that have its opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Isa(u16);
@@ -143,6 +145,11 @@ impl Target {
     /// Whether D16 loads zero the other half. Cards that have SRAM ECC ship with it on.
     pub fn d16_zeroes_other_half(self) -> bool {
         self.is(Isa::GFX906.and(Isa::CDNA)) && self.sramecc != Setting::Off
+    }
+
+    /// The layout of its buffer descriptors.
+    pub fn buffer_generation(self) -> Generation {
+        if self.is(Isa::GFX10) { Generation::Gfx10 } else { Generation::Gfx9 }
     }
 
     /// The wave size that LLVM compiles for unless told otherwise.

@@ -52,7 +52,6 @@ impl Template {
         request: &Request,
     ) -> Self {
         let (descriptor, target) = (&kernel.entry().descriptor, kernel.object.target());
-        let generation = if target.is(Isa::GFX10) { Generation::Gfx10 } else { Generation::Gfx9 };
         let (system, architected) = (descriptor.system_sgprs, target.is(Isa::CDNA3));
         let mut numbers = descriptor.user_sgpr_count as usize..;
         let mut next_if = |enabled: bool| enabled.then(|| numbers.next()).flatten();
@@ -66,7 +65,7 @@ impl Template {
         Self {
             pc: image.block.address() + descriptor.entry + skipped,
             mode: Mode(descriptor.mode()),
-            sgprs: user_sgprs(descriptor, generation, scratch, segment, id),
+            sgprs: user_sgprs(descriptor, target.buffer_generation(), scratch, segment, id),
             workgroup_id: system.workgroup_id.map(&mut next_if),
             workgroup_info: next_if(system.workgroup_info),
             scratch_offset: next_if(system.private_segment && !architected),

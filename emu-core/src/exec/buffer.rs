@@ -1,21 +1,17 @@
 //! Addressing and range checks of buffer instructions.
 
-use emu_mem::{AccessKind, BufferDescriptor, Generation, Lanes, Request, Space, active_lanes};
+use emu_mem::{AccessKind, BufferDescriptor, Lanes, Request, Space, active_lanes};
 
 use super::format::DataFormat;
 use super::transfer::{Transfer, straddles};
 use super::{Context, unsupported};
 use crate::table::{Addressing, Format, MemoryOp};
-use crate::{Cause, Inst, Isa, Target};
+use crate::{Cause, Inst};
 
 const IDENTITY: [u8; 4] = [4, 5, 6, 7];
 
-pub(crate) fn generation(target: Target) -> Generation {
-    if target.is(Isa::GFX10) { Generation::Gfx10 } else { Generation::Gfx9 }
-}
-
 pub(super) fn execute(op: MemoryOp, inst: &Inst, context: &mut Context<'_>) -> Result<(), Cause> {
-    let (modifiers, generation) = (&inst.modifiers, generation(inst.target));
+    let (modifiers, generation) = (&inst.modifiers, inst.target.buffer_generation());
     let descriptor =
         BufferDescriptor::new(context.scalars(&inst.src[Inst::BASE]), generation, op.components > 0);
     let soffset = context.scalar(&inst.src[Inst::SOFFSET])? as u32;

@@ -2,8 +2,8 @@
 
 use emu_mem::{AccessKind, BufferDescriptor, Lanes, Request, Space};
 
+use super::Context;
 use super::atomic::{self, Operands};
-use super::{Context, buffer};
 use crate::table::op::join;
 use crate::table::{Addressing, MemoryOp};
 use crate::{Cause, Inst};
@@ -16,7 +16,7 @@ pub(super) fn execute(op: MemoryOp, inst: &Inst, context: &mut Context<'_>) -> R
     let (base, bytes) = if op.addressing == Addressing::Buffer {
         let descriptor = BufferDescriptor::new(
             context.scalars(&inst.src[Inst::BASE]),
-            buffer::generation(inst.target),
+            inst.target.buffer_generation(),
             true,
         );
         let room = descriptor.scalar_size().saturating_sub(offset) & !3;
