@@ -50,7 +50,6 @@ impl fmt::Display for Register {
             (_, sgpr::M0) => f.write_str("m0"),
             (_, number) if number & !1 == sgpr::VCC => write!(f, "vcc_{half}"),
             (_, number) if number & !1 == sgpr::EXEC => write!(f, "exec_{half}"),
-            (_, number @ 108..sgpr::M0) => write!(f, "ttmp{}", number - 108),
             (_, number) => write!(f, "s{number}"),
         }
     }

@@ -87,6 +87,8 @@ pub enum Place {
     Vgpr(u16),
     /// GFX10's `null`: reads as zero and drops writes.
     Null,
+    /// A trap temporary. Outside a trap handler it acts as `null` (CDNA3 3.10).
+    Ttmp(u8),
     /// An inline constant or an aperture, with its encoding.
     Inline(u8),
     /// The dword after the instruction.
@@ -139,7 +141,12 @@ impl Operand {
     pub fn constant(&self) -> Option<u64> {
         let known = matches!(
             self.place,
-            Place::None | Place::Null | Place::Inline(_) | Place::Literal(_) | Place::Immediate
+            Place::None
+                | Place::Null
+                | Place::Ttmp(_)
+                | Place::Inline(_)
+                | Place::Literal(_)
+                | Place::Immediate
         );
         known.then_some(self.value)
     }

@@ -6,6 +6,7 @@ use super::{Decoded, Decoder};
 use crate::operand::{FIRST_AGPR, sgpr};
 use crate::{Isa, Operand, Place, Type};
 
+const FIRST_TTMP: u8 = 108;
 pub(super) const NULL: u32 = 125;
 pub(super) const LITERAL: u32 = 255;
 /// Added to a VGPR's number in a 9-bit source.
@@ -74,7 +75,11 @@ impl Decoder<'_> {
             _ => 124,
         };
         self.require(first + dwords <= end, "a scalar register that does not exist")?;
-        Ok(self.operand(Place::Sgpr(first as u8), ty))
+        let place = match first as u8 {
+            first @ FIRST_TTMP..sgpr::M0 => Place::Ttmp(first - FIRST_TTMP),
+            first => Place::Sgpr(first),
+        };
+        Ok(self.operand(place, ty))
     }
 
     /// A VGPR, or an AGPR if `accumulation`.

@@ -7,7 +7,6 @@ use crate::operand::{FIRST_AGPR, sgpr};
 use crate::{Isa, Operand, Place, Target, Type};
 
 const XNACK_MASK: u8 = 104;
-const FIRST_TTMP: u8 = 108;
 
 pub(super) struct Text {
     pub operand: Operand,
@@ -23,6 +22,7 @@ impl Display for Text {
             Place::Vgpr(first @ FIRST_AGPR..) => registers(f, "a", first - FIRST_AGPR, dwords),
             Place::Vgpr(first) => registers(f, "v", first, dwords),
             Place::Null => f.write_str("null"),
+            Place::Ttmp(first) => registers(f, "ttmp", first.into(), dwords),
             Place::Inline(code) => self.inline(f, code),
             Place::Literal(word) => match as_inline(self.operand).map(|inline| inline.place) {
                 Some(Place::Inline(code)) if ty == Type::F64 => self.inline(f, code),
@@ -50,7 +50,6 @@ impl Text {
             sgpr::M0 => return f.write_str("m0"),
             sgpr::EXEC => "exec",
             sgpr::SCC => return f.write_str("scc"),
-            FIRST_TTMP.. => return registers(f, "ttmp", (first - FIRST_TTMP).into(), dwords),
             _ => return registers(f, "s", first.into(), dwords),
         };
         write!(f, "{pair}{}", if dwords > 1 { "" } else { ["_lo", "_hi"][usize::from(first & 1)] })

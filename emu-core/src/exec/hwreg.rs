@@ -48,7 +48,10 @@ pub fn get(inst: &Inst, context: &mut Context<'_>) -> Outcome {
         HW_ID1 if gfx10 => (index / 4) | (index % 4) << 8,
         HW_ID2 if gfx10 => 0,
         XCC_ID if target.is(Isa::CDNA3) => 0,
-        GPR_ALLOC => u32::from(context.shared.config.vgprs.div_ceil(4).saturating_sub(1)) << 8,
+        GPR_ALLOC => {
+            let vgpr_size = u32::from(context.shared.config.vgprs.div_ceil(4).saturating_sub(1));
+            vgpr_size << if target.is(Isa::CDNA3) { 6 } else { 8 }
+        }
         LDS_ALLOC => (context.shared.lds.bytes().len() as u32 / 256) << 12,
         // Nothing is ever outstanding.
         IB_STS => 0,

@@ -4,7 +4,7 @@ use emu_core::table::Format;
 use emu_core::{Cause, Config, Stop};
 
 use crate::Case;
-use crate::encode::{Smem, Valu, Vmem, salu};
+use crate::encode::{Smem, Valu, Vmem, hwreg, salu};
 use crate::machine::{LANDINGS, Machine, S_ENDPGM, START};
 use crate::random::Random;
 use crate::state::{EXEC, M0, NULL, V, VCC, ZERO, bit, ones};
@@ -104,10 +104,6 @@ fn subvector_loop(machine: &Machine, _: &str, random: &mut Random) {
         [after.s[EXEC], after.s[EXEC + 1], after.s[2], after.s[3]],
         [low, high, u32::from(low != 0) + u32::from(high != 0), low]
     );
-}
-
-fn hwreg(id: usize, offset: usize, size: usize) -> usize {
-    id | offset << 6 | (size - 1) << 11
 }
 
 fn mode_register(machine: &Machine, name: &str, random: &mut Random) {

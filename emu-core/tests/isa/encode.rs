@@ -32,6 +32,11 @@ pub fn salu(machine: &Machine, name: &str, dst: usize, a: usize, b: usize) -> u3
     }
 }
 
+/// The `simm16` of `s_getreg_b32` and `s_setreg_b32`.
+pub fn hwreg(id: usize, offset: usize, size: usize) -> usize {
+    id | offset << 6 | (size - 1) << 11
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Form {
     /// The opcode's own format.

@@ -12,6 +12,7 @@ mod machine;
 mod memory;
 mod moves;
 mod random;
+mod registers;
 mod scalar;
 mod spec;
 mod state;

@@ -100,6 +100,7 @@ fn the_other_half_of_a_16_bit_result() {
     assert_eq!(plain("gfx900", "v_add_f16", &ones[..2]), 0x4000);
     assert_eq!(plain("gfx900", "v_mad_legacy_f16", &ones), 0x4000);
     assert_eq!(plain("gfx900", "v_mad_f16", &ones), 0xaaaa_4000);
+    assert_eq!(plain("gfx900", "v_max3_f16", &ones), 0xaaaa_3c00);
     assert_eq!(plain("gfx900", "v_mac_f16", &[0, 0]), OLD);
     assert_eq!(plain("gfx1030", "v_add_f16", &ones[..2]), 0xaaaa_4000);
     assert_eq!(
@@ -112,6 +113,46 @@ fn the_other_half_of_a_16_bit_result() {
 fn mix_takes_neg_hi_as_abs() {
     let inst = Valu { op_sel: 0b001, op_sel_hi: 0b101, abs: 0b001, ..Valu::of_vgprs(3) };
     assert_eq!(result("gfx906", "v_fma_mix_f32", inst, &[0xc000_0000, bits(3.0), 0x3c00]), bits(7.0));
+}
+
+/// LLVM 214544 saw this on gfx90a: -0 + 0 is +0, so only an addend of -0 makes a plain product.
+#[test]
+fn mixlo_adds_its_zero() {
+    let narrowed = |addend| plain("gfx90a", "v_fma_mixlo_f16", &[bits(-1.0), 0, bits(addend)]);
+    assert_eq!([0.0, -0.0].map(narrowed), [0xaaaa_0000, 0xaaaa_8000]);
+}
+
+/// rocm-systems 11613.
+#[test]
+fn division_scales_by_the_exponent_fields() {
+    let machine = Machine::new("gfx900", 64);
+    let scale = Valu { sdst: VCC, ..Valu::of_vgprs(3) }.encode(&machine, "v_div_scale_f32");
+    let power = |exponent: i32| 2_f64.powi(exponent) as f32;
+    // The denominator and the numerator as powers of two, before and after, and the flag.
+    for (operands, scaled, flag) in [
+        ([0, 96], [64, 96], true),
+        ([-130, -60], [-66, 4], false),
+        ([126, 0], [62, 0], true),
+        ([126, 100], [62, 36], false),
+        ([96, 0], [96, 64], true),
+        ([-50, -103], [14, -39], false),
+        ([-50, -102], [-50, -102], false),
+    ] {
+        let mut state = machine.state();
+        state.set_mask(EXEC, 3);
+        let [denominator, numerator] = operands.map(|exponent| power(exponent).to_bits());
+        state.v[2][..2].copy_from_slice(&[denominator, numerator]);
+        (state.v[4], state.v[6]) = ([denominator; 64], [numerator; 64]);
+        machine.check_change(&scale, &state, |after| {
+            after.v[0][..2].copy_from_slice(&scaled.map(|exponent| power(exponent).to_bits()));
+            after.set_mask(VCC, 3 * u64::from(flag));
+        });
+    }
+    let mut state = machine.state();
+    state.set_mask(VCC, 0b011);
+    state.v[6][..3].copy_from_slice(&[2.0, 1.0, 2.0].map(f32::to_bits));
+    let after = machine.run(&Valu::of_vgprs(3).encode(&machine, "v_div_fmas_f32"), &state);
+    assert_eq!(after.v[0][..3], [65, -64, 1].map(|exponent| power(exponent).to_bits()));
 }
 
 /// LLVM selects this for `add` of a negated half's bits.

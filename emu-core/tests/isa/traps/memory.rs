@@ -3,7 +3,7 @@
 use emu_core::{Cause, Config, Stop};
 use emu_mem::aperture::{PRIVATE_BASE, SCRATCH_BASE, SHARED_BASE};
 
-use crate::encode::{Smem, Vmem, salu};
+use crate::encode::{Smem, Vmem, hwreg, salu};
 use crate::machine::{MEMORY, Machine};
 use crate::state::{EXEC, M0, State, ZERO};
 
@@ -237,7 +237,7 @@ fn s_setreg_moves_scratch_on_gfx10() {
     let (machine, mut state) = numbered("gfx1030", 0);
     state.scratch = (3000..).flat_map(u32::to_le_bytes).take(1024).collect();
     state.set_scalar(8, 64, SCRATCH_BASE + 256);
-    let set = |half: usize| salu(&machine, "s_setreg_b32", 8 + half, (20 + half) | 31 << 11, 0);
+    let set = |half: usize| salu(&machine, "s_setreg_b32", 8 + half, hwreg(20 + half, 0, 32), 0);
     let load = Vmem { dst: 4, ..Vmem::default() }.encode(&machine, "scratch_load_dword");
     assert_eq!(machine.run(&[vec![set(0), set(1)], load].concat(), &state).v[4][3], 3067);
 }

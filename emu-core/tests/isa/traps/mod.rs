@@ -3,4 +3,5 @@
 //! "rocm-systems", "gem5" and "LLVM" with a number name a public pull request or issue of that project.
 
 mod alu;
+mod encodings;
 mod memory;
