@@ -1,5 +1,6 @@
 //! A decoded instruction.
 
+use crate::exec::plan::passes;
 use crate::operand::{Operand, Registers, sgpr};
 use crate::table::{Action, Class, Flags, Format, Row};
 use crate::{Isa, Target, WaveSize};
@@ -183,6 +184,13 @@ impl Inst {
         ];
         let swapped = if row.has(Flags::WRITES_SRC0) { self.src[0] } else { Operand::NONE };
         listed([self.dst, self.mask_out, swapped], implicit)
+    }
+
+    /// Whether it merges its result into its destination, whose other bits it so reads.
+    pub fn keeps_part_of_dst(&self) -> bool {
+        let Action::Lanes(function) = self.row.action else { return false };
+        !self.row.has(Flags::PACKED)
+            && passes(function, self).is_ok_and(|mut passes| passes.any(|pass| pass.keeps_rest))
     }
 
     /// The SGPRs in a lane mask.

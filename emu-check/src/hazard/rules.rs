@@ -81,13 +81,18 @@ fn forwarding(first: &Inst, second: &Inst) -> Option<Need> {
     let reads_lane = matches!(lane_move, Some(CrossLane::ReadLane | CrossLane::ReadFirstLane));
     let shifts_result = match first.modifiers.extension {
         Extension::Sdwa { dst_sel, .. } => dst_sel != 6,
-        _ => first.format == Format::Vop3 && first.modifiers.op_sel & 8 != 0,
+        _ if first.format != Format::Vop3 => false,
+        // Two bits of `op_sel` place a byte.
+        _ => first.modifiers.op_sel >> if first.dst.ty.bits() == 8 { 2 } else { 3 } != 0,
     };
+    let merges = second.keeps_part_of_dst() && feeds(first, &second.dst);
     let is_carry = second.mask_out.is_some();
     if lane_move.is_some() && writes_exec(first) {
         need(4, "a VALU instruction writes EXEC, and another reads or writes one lane")
     } else if feeds_sgpr(first, second) || (!is_carry && feeds(first, &second.mask_in)) {
         need(2, "a VALU instruction writes an SGPR, and another reads it")
+    } else if shifts_result && merges {
+        need(1, "a VALU instruction writes part of a VGPR, and another keeps that part")
     } else if !feeds_vgpr(first, second) {
         None
     } else if reads_lane {

@@ -35,6 +35,8 @@ fn those_of_all_gfx9() {
     needs(vega, "s_setvskip 0, 0", 2, "s_getreg_b32 s20, hwreg(HW_REG_MODE)");
     needs(vega, "s_mov_b32 m0, 0", 1, "s_movrels_b32 s20, s2");
     needs(vega, "s_mov_b32 m0, 0", 1, "ds_write_addtid_b32 v0");
+    needs(vega, "s_mov_b32 m0, 0", 1, "ds_gws_init v2 gds");
+    needs(vega, "s_mov_b32 m0, 0", 1, "v_mov_b32 v2, src_lds_direct");
     needs(vega, "global_store_dwordx3 v1, v[2:4], s[8:9]", 1, "v_mov_b32 v4, 1");
     needs(vega, "global_store_dwordx2 v1, v[2:3], s[8:9]", 0, "v_mov_b32 v3, 1");
     needs(GFX10, "v_mov_b32 v2, v0", 0, DPP);
@@ -55,6 +57,22 @@ fn those_of_cdna3() {
         needs(&["gfx90a"], first, 0, second);
     }
     needs(&["gfx942"], "global_store_dwordx4 v1, v[2:5], s[8:9]", 2, "v_mov_b32 v4, 1");
+}
+
+/// LLVM's pull request 100276.
+#[test]
+fn cdna3_waits_before_merging_into_a_partly_written_register() {
+    let high = "v_add_u16_sdwa v2, v0, v0 dst_sel:WORD_1";
+    for (first, states, second) in [
+        (high, 1, "v_add_u16_sdwa v2, v0, v0 dst_sel:WORD_0 dst_unused:UNUSED_PRESERVE"),
+        (high, 0, "v_add_u16_sdwa v2, v0, v0 dst_sel:WORD_0 dst_unused:UNUSED_PAD"),
+        (high, 1, "v_mad_u16 v2, v0, v0, v0"),
+        (high, 0, "v_pk_add_u16 v2, v0, v0"),
+        ("v_cvt_sr_fp8_f32 v2, v3, v4 op_sel:[0,0,1,0]", 1, "v_cvt_sr_fp8_f32 v2, v3, v4"),
+        ("v_cvt_sr_fp8_f32 v2, v3, v4", 0, "v_cvt_sr_fp8_f32 v2, v3, v4 op_sel:[0,0,1,0]"),
+    ] {
+        needs(&["gfx942"], first, states, second);
+    }
 }
 
 #[test]
