@@ -37,7 +37,7 @@ fn demangle_with(symbol: &str, options: DemangleOptions) -> Option<String> {
     }
     let mut text = Capped(String::new());
     cpp_demangle::Symbol::new(symbol.as_bytes()).ok()?.structured_demangle(&mut text, &options).ok()?;
-    Some(with_literal_suffixes(&text.0))
+    Some(with_pointers_last(with_literal_suffixes(&text.0)))
 }
 
 /// Rewrites `(unsigned int)256` as `256u`, which is how compilers and profilers show it.
@@ -63,6 +63,20 @@ fn with_literal_suffixes(name: &str) -> String {
         rest = after;
     }
     text + rest
+}
+
+/// cpp_demangle writes `T::member*` as `T*::member`, which C++ never has.
+fn with_pointers_last(mut name: String) -> String {
+    let mut from = 0;
+    while let Some(scope) = name[from..].find("::").map(|at| from + at) {
+        let is_member = |c: char| c.is_alphanumeric() || c == '_';
+        let class_end = name[..scope].trim_end_matches(['*', '&']).len();
+        let member_end = name.len() - name[scope + 2..].trim_start_matches(is_member).len();
+        let swapped = [&name[scope..member_end], &name[class_end..scope]].concat();
+        name.replace_range(class_end..member_end, &swapped);
+        from = member_end;
+    }
+    name
 }
 
 /// Substitutions let a short symbol stand for an exponentially long name.

@@ -148,6 +148,7 @@ fn names_read_as_llvm_cxxfilt_prints_them() {
         ("_Z4axpyILj256ELln3ELm1EfEvPKT2_", "void axpy<256u, -3l, 1ul, float>(float const*)"),
         ("_ZN12_GLOBAL__N_14copyEj", "(anonymous namespace)::copy(unsigned int)"),
         ("_Z4halfPDF16_", "half(_Float16*)"),
+        ("_Z4scanI1SEvPNT_5valueE", "void scan<S>(S::value*)"),
         ("_Zbroken", "_Zbroken"),
         ("i", "i"),
     ] {
