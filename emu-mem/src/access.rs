@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Lanes, MAX_LANES};
+use crate::{Lanes, MAX_LANES, active_lanes};
 
 /// Where an access goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +69,18 @@ impl Request {
     pub fn at(self, data_offset: u8) -> Self {
         Self { data_offset, ..self }
     }
+
+    /// The lowest and the highest address of its lanes.
+    #[inline(always)]
+    pub(crate) fn bounds(&self) -> [u64; 2] {
+        let (nothing, widen) =
+            ([u64::MAX, 0], |[low, high]: [u64; 2], &it: &u64| [low.min(it), high.max(it)]);
+        match self.mask {
+            u64::MAX => self.addresses.iter().fold(nothing, widen),
+            0xffff_ffff => self.addresses[..32].iter().fold(nothing, widen),
+            mask => active_lanes(mask).map(|lane| &self.addresses[lane]).fold(nothing, widen),
+        }
+    }
 }
 
 /// A request that was carried out, within one space and one allocation.
@@ -78,6 +90,8 @@ pub struct Access {
     pub kind: AccessKind,
     /// Where, and for which lanes.
     pub request: Request,
+    /// The lowest and the highest address of its lanes.
+    pub bounds: [u64; 2],
     /// Whether it went through the scalar cache.
     pub scalar: bool,
     /// The guest address of the global allocation; otherwise 0.
@@ -107,38 +121,53 @@ pub struct Log {
 
 impl Log {
     /// The accesses since the last [`Self::clear`], in order.
+    #[inline]
     pub fn accesses(&self) -> &[Access] {
         &self.entries[..self.len]
     }
 
     /// Forgets them.
+    #[inline]
     pub fn clear(&mut self) {
         self.len = 0;
     }
 
+    #[inline]
     pub(crate) fn mark_scalar(&mut self, from: usize) {
         self.entries[from..self.len].iter_mut().for_each(|access| access.scalar = true);
     }
 
-    pub(crate) fn push(&mut self, kind: AccessKind, request: &Request) -> &mut Access {
+    /// Adds an access, with `origin` taken off its addresses.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, kind: AccessKind, request: &Request, origin: u64) -> &mut Access {
         if self.len == self.entries.len() {
-            self.entries.push(Access {
-                kind,
-                request: request.clone(),
-                scalar: false,
-                allocation: 0,
-                to_modelled: 0,
-                out_of_range: 0,
-                unchanged: 0,
-                data: [Lanes::ZERO; 4],
-            });
+            self.grow();
         }
         let access = &mut self.entries[self.len];
         self.len += 1;
-        access.kind = kind;
-        access.request.clone_from(request);
-        (access.scalar, access.out_of_range, access.unchanged) = (false, 0, 0);
+        (access.kind, access.scalar, access.out_of_range, access.unchanged) = (kind, false, 0, 0);
+        let logged = &mut access.request;
+        (logged.width, logged.data_offset) = (request.width, request.data_offset);
+        match request.mask {
+            1 => logged.addresses[0] = request.addresses[0].wrapping_sub(origin),
+            _ => logged.addresses = std::array::from_fn(|lane| request.addresses[lane].wrapping_sub(origin)),
+        }
         access
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.entries.push(Access {
+            kind: AccessKind::Load,
+            request: Request::new(Space::Global, 0, 0, |_| 0),
+            bounds: [0; 2],
+            scalar: false,
+            allocation: 0,
+            to_modelled: 0,
+            out_of_range: 0,
+            unchanged: 0,
+            data: [Lanes::ZERO; 4],
+        });
     }
 }
 

@@ -5,6 +5,7 @@
 mod access;
 mod allocation;
 pub mod aperture;
+mod avx2;
 mod descriptor;
 mod lanes;
 mod local;
@@ -16,6 +17,7 @@ mod view;
 
 pub use access::{Access, AccessKind, Log, MemoryFault, Request, Space, Violation};
 pub use allocation::{Allocation, RangeError};
+pub use avx2::vectorized;
 pub use descriptor::{BufferDescriptor, Generation};
 pub use lanes::{Lanes, MAX_LANES, active_lanes};
 pub use local::{Lds, Scratch};

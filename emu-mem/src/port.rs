@@ -4,8 +4,8 @@ use fearless_simd::{Level, Simd};
 
 use crate::aperture::is_scratch;
 use crate::{
-    AccessKind, Lanes, Lds, Log, MAX_LANES, MemoryFault, Request, Scratch, Space, Span, View, Violation,
-    active_lanes,
+    Access, AccessKind, Lanes, Lds, Log, MAX_LANES, MemoryFault, Request, Scratch, Space, Span, View,
+    Violation, active_lanes, vectorized,
 };
 
 /// Everything that one wave's memory instructions reach.
@@ -41,12 +41,8 @@ enum Move<'a> {
 }
 
 /// The lanes of `mask` whose address passes `test`.
-#[inline(always)]
+#[inline(never)]
 fn lanes_where(request: &Request, mask: u64, test: impl Fn(u64) -> bool) -> u64 {
-    // Usually all do, and that question vectorises.
-    if mask.count_ones() > 8 && request.addresses.iter().fold(true, |all, &address| all & test(address)) {
-        return mask;
-    }
     active_lanes(mask).fold(0, |lanes, lane| lanes | u64::from(test(request.addresses[lane])) << lane)
 }
 
@@ -155,7 +151,77 @@ impl Part<'_> {
         }
     }
 
+    /// Replaces each lane's value with `apply(lane, value)`.
+    #[inline(always)]
+    fn update(&self, request: &Request, apply: impl FnMut(usize, u64) -> u64) -> Result<(), MemoryFault> {
+        match (self.space, request.width) {
+            (Space::Global, _) => self.update_shared(request, apply)?,
+            (_, 4) => self.update_owned::<1>(request, apply),
+            _ => self.update_owned::<2>(request, apply),
+        }
+        Ok(())
+    }
+
+    /// Applies an atomic to memory that other threads reach too.
+    fn update_shared(
+        &self,
+        request: &Request,
+        mut apply: impl FnMut(usize, u64) -> u64,
+    ) -> Result<(), MemoryFault> {
+        let mut left = self.mask;
+        while left != 0 {
+            // Neighbours with one address share a host atomic, which spares other threads the contention.
+            let address = request.addresses[left.trailing_zeros() as usize];
+            let sharing = active_lanes(left).take_while(|&lane| request.addresses[lane] == address);
+            let run = sharing.fold(0, |run, lane| run | 1 << lane);
+            let apply_all = |old: u64| active_lanes(run).fold(old, |value, lane| apply(lane, value));
+            let misaligned = || request.fault(AccessKind::Atomic, Violation::Misaligned, run);
+            self.span.update(address - self.base, request.width.into(), apply_all).ok_or_else(misaligned)?;
+            left &= !run;
+        }
+        Ok(())
+    }
+
+    /// Applies an atomic of `N` dwords to LDS or scratch. A lane past the end finds zero and leaves nothing.
+    #[inline(always)]
+    fn update_owned<const N: usize>(&self, request: &Request, mut apply: impl FnMut(usize, u64) -> u64) {
+        for lane in active_lanes(self.mask) {
+            let offset = request.addresses[lane].wrapping_sub(self.base);
+            let old = self.span.dwords::<N>(offset);
+            let new = apply(
+                lane,
+                old.map_or(0, |old| old.iter().rfold(0, |high, &low| high << 32 | u64::from(low))),
+            );
+            if old.is_some() {
+                self.span.write(offset, &new.to_le_bytes()[..4 * N]);
+            }
+        }
+    }
+
+    /// The rule of each space for a write that reaches outside.
+    #[cold]
+    fn check_overrun(
+        &self,
+        kind: AccessKind,
+        request: &Request,
+        lenient_scratch: bool,
+    ) -> Result<(), MemoryFault> {
+        let fault = request.fault(kind, Violation::Unallocated, self.mask & !self.inside);
+        match self.space {
+            Space::Global if fault.address < self.base => {
+                Err(MemoryFault { violation: Violation::ReadOnly, ..fault })
+            }
+            Space::Global => Err(fault),
+            Space::Scratch if !lenient_scratch => {
+                let address = fault.address.wrapping_sub(self.base);
+                Err(MemoryFault { violation: Violation::ScratchOverflow, address, ..fault })
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The lanes whose bytes in `data` are in memory already.
+    #[inline(always)]
     fn holding(&self, level: Option<Level>, request: &Request, data: &[Lanes]) -> u64 {
         let mut present = [Lanes::ZERO; 4];
         self.load(level, request, &mut present);
@@ -172,82 +238,90 @@ impl Part<'_> {
 }
 
 impl Port<'_> {
-    /// Splits a request into parts, checks each and hands it to `work`, with the place for its values.
+    /// Takes the lanes of `left` that reach the same memory as the lowest, checks them and logs them.
+    /// The entry comes back if it wants their values.
+    #[inline(always)]
+    fn part(
+        &mut self,
+        kind: AccessKind,
+        request: &Request,
+        left: u64,
+    ) -> Result<(Part<'_>, Option<&mut Access>), MemoryFault> {
+        let (width, writes) = (u64::from(request.width), kind != AccessKind::Load);
+        // Usually the two bounds answer for every lane.
+        let [low, high] = request.bounds();
+        let within = |mask: u64, base: u64, size: u64, width: u64| match size.checked_sub(width) {
+            Some(last) if low >= base && high - base <= last => mask,
+            Some(last) => lanes_where(request, mask, |address| address.wrapping_sub(base) <= last),
+            None => 0,
+        };
+        let first = request.addresses[left.trailing_zeros() as usize % MAX_LANES];
+        let (mut allocation, mut to_modelled, mut given) = (0, 0, u64::MAX);
+        let (space, span, base, mask) = if request.space == Space::Lds {
+            given = self.lds.size().into();
+            (Space::Lds, self.lds.span(), 0, left)
+        } else if request.space == Space::Scratch || is_scratch(first) {
+            let (base, mask) = match request.space {
+                Space::Scratch => (0, left),
+                _ if is_scratch(low) && is_scratch(high) => (self.scratch.address(), left),
+                _ => (self.scratch.address(), lanes_where(request, left, is_scratch)),
+            };
+            let offsets = active_lanes(mask).map(|lane| request.addresses[lane].wrapping_sub(base));
+            let highest =
+                if mask == request.mask && low >= base { high - base } else { offsets.fold(0, u64::max) };
+            self.scratch.grow(highest.saturating_add(width));
+            given = self.scratch.size();
+            (Space::Scratch, self.scratch.span(), base, mask)
+        } else {
+            let mut region =
+                self.global.find(first).ok_or_else(|| request.fault(kind, Violation::Unallocated, left))?;
+            (allocation, to_modelled) =
+                (region.address, region.allocation.modelled_address().wrapping_sub(region.address));
+            let mask = within(left, region.address, region.span.size(), 1);
+            if writes {
+                region = region.writable();
+            }
+            (Space::Global, region.span, region.address, mask)
+        };
+        let part = Part { space, span, base, mask, inside: within(mask, base, span.size(), width) };
+        if writes && part.inside != mask {
+            part.check_overrun(kind, request, self.lenient_scratch)?;
+        }
+        if !self.log.enabled {
+            return Ok((part, None));
+        }
+        let (values, origin) = (self.log.values, if space == Space::Global { 0 } else { base });
+        let access = self.log.push(kind, request, origin);
+        (access.request.space, access.request.mask) = (space, mask);
+        (access.allocation, access.to_modelled) = (allocation, to_modelled);
+        let is_whole = mask == request.mask && low >= origin;
+        access.bounds = if is_whole { [low - origin, high - origin] } else { access.request.bounds() };
+        if space != Space::Global {
+            access.out_of_range = mask & !within(mask, base, given, width);
+        }
+        Ok((part, values.then_some(access)))
+    }
+
+    /// Splits a request into parts, and hands each to `work`, with the place for its values.
+    #[inline(always)]
     fn each_part(
         &mut self,
         kind: AccessKind,
         request: &Request,
-        mut work: impl FnMut(&Part<'_>, Option<&mut crate::Access>) -> Result<(), MemoryFault>,
+        mut work: impl FnMut(&Part<'_>, Option<&mut Access>) -> Result<(), MemoryFault>,
     ) -> Result<(), MemoryFault> {
-        let (width, writes) = (u64::from(request.width), kind != AccessKind::Load);
-        let within = |mask: u64, base: u64, size: u64, width: u64| match size.checked_sub(width) {
-            Some(last) => lanes_where(request, mask, |address| address.wrapping_sub(base) <= last),
-            None => 0,
-        };
         let mut left = request.mask;
-        while left != 0 {
-            let first = request.addresses[left.trailing_zeros() as usize];
-            let (mut allocation, mut to_modelled, mut given) = (0, 0, u64::MAX);
-            let (space, span, base, mask) = if request.space == Space::Lds {
-                given = self.lds.size().into();
-                (Space::Lds, self.lds.span(), 0, left)
-            } else if request.space == Space::Scratch || is_scratch(first) {
-                let (base, mask) = match request.space {
-                    Space::Scratch => (0, left),
-                    _ => (self.scratch.address(), lanes_where(request, left, is_scratch)),
-                };
-                let highest = active_lanes(mask).map(|lane| request.addresses[lane].wrapping_sub(base)).max();
-                self.scratch.grow(highest.unwrap_or(0).saturating_add(width));
-                given = self.scratch.size();
-                (Space::Scratch, self.scratch.span(), base, mask)
-            } else {
-                let mut region = self
-                    .global
-                    .find(first)
-                    .ok_or_else(|| request.fault(kind, Violation::Unallocated, left))?;
-                (allocation, to_modelled) =
-                    (region.address, region.allocation.modelled_address().wrapping_sub(region.address));
-                let mask = within(left, region.address, region.span.size(), 1);
-                if writes {
-                    region = region.writable();
+        vectorized(
+            #[inline(always)]
+            || {
+                while left != 0 {
+                    let (part, access) = self.part(kind, request, left)?;
+                    work(&part, access)?;
+                    left &= !part.mask;
                 }
-                (Space::Global, region.span, region.address, mask)
-            };
-            let part = Part { space, span, base, mask, inside: within(mask, base, span.size(), width) };
-            let outside = mask & !part.inside;
-            if writes && outside != 0 {
-                let mut fault = request.fault(kind, Violation::Unallocated, outside);
-                match space {
-                    Space::Global if fault.address < base => {
-                        return Err(MemoryFault { violation: Violation::ReadOnly, ..fault });
-                    }
-                    Space::Global => return Err(fault),
-                    Space::Scratch if !self.lenient_scratch => {
-                        (fault.violation, fault.address) =
-                            (Violation::ScratchOverflow, fault.address.wrapping_sub(base));
-                        return Err(fault);
-                    }
-                    _ => {}
-                }
-            }
-            let values = self.log.values;
-            let mut access = self.log.enabled.then(|| self.log.push(kind, request));
-            if let Some(access) = &mut access {
-                (access.request.space, access.request.mask) = (space, mask);
-                (access.allocation, access.to_modelled) = (allocation, to_modelled);
-                if space != Space::Global {
-                    access.out_of_range = mask & !within(mask, base, given, width);
-                    access
-                        .request
-                        .addresses
-                        .iter_mut()
-                        .for_each(|address| *address = address.wrapping_sub(base));
-                }
-            }
-            work(&part, access.filter(|_| values))?;
-            left &= !mask;
-        }
-        Ok(())
+                Ok(())
+            },
+        )
     }
 
     /// Loads into `data` at the request's `data_offset`, zero-extending to a dword. Other lanes are kept.
@@ -267,14 +341,19 @@ impl Port<'_> {
     /// Stores from `data` at the request's `data_offset`.
     pub fn store(&mut self, request: &Request, data: &[Lanes]) -> Result<(), MemoryFault> {
         let level = self.level;
-        self.each_part(AccessKind::Store, request, |part, access| {
-            if let Some(access) = access {
-                access.unchanged = part.holding(level, request, data);
-                access.data.iter_mut().zip(data).for_each(|(to, from)| *to = *from);
-            }
-            part.store(level, request, data);
-            Ok(())
-        })
+        self.each_part(
+            AccessKind::Store,
+            request,
+            #[inline(always)]
+            |part, access| {
+                if let Some(access) = access {
+                    access.unchanged = part.holding(level, request, data);
+                    access.data.iter_mut().zip(data).for_each(|(to, from)| *to = *from);
+                }
+                part.store(level, request, data);
+                Ok(())
+            },
+        )
     }
 
     /// Replaces each lane's 4 or 8 bytes with `change(space, lane, old)`, lowest lane first, and puts the
@@ -285,42 +364,41 @@ impl Port<'_> {
         change: impl Fn(Space, usize, u64) -> u64,
         returned: &mut [Lanes],
     ) -> Result<(), MemoryFault> {
-        let (width, first) = (usize::from(request.width), usize::from(request.data_offset / 4));
-        let bits = u64::MAX >> (64 - 8 * width);
-        self.each_part(AccessKind::Atomic, request, |part, mut access| {
-            let mut left = part.mask;
-            while left != 0 {
-                // Neighbours with one address share a host atomic, which spares other threads the contention.
-                let address = request.addresses[left.trailing_zeros() as usize];
-                let sharing = active_lanes(left).take_while(|&lane| request.addresses[lane] == address);
-                let run = sharing.fold(0, |run, lane| run | 1 << lane);
-                let mut apply = |mut value: u64| {
-                    for lane in active_lanes(run) {
-                        let new = change(part.space, lane, value) & bits;
-                        for index in 0..width / 4 {
-                            returned[first + index][lane] = (value >> (32 * index)) as u32;
-                            if let Some(access) = &mut access {
-                                access.data[first + index][lane] = (new >> (32 * index)) as u32;
-                                access.unchanged =
-                                    access.unchanged & !(1 << lane) | u64::from(new == value) << lane;
-                            }
+        let (first, bits) = (usize::from(request.data_offset / 4), u64::MAX >> (64 - 8 * request.width));
+        self.each_part(
+            AccessKind::Atomic,
+            request,
+            #[inline(always)]
+            |part, access| {
+                let (mut old, mut new) = ([0; MAX_LANES], [0; MAX_LANES]);
+                part.update(
+                    request,
+                    #[inline(always)]
+                    |lane, value| {
+                        (old[lane], new[lane]) = (value, change(part.space, lane, value) & bits);
+                        new[lane]
+                    },
+                )?;
+                let put = |values: &[u64; MAX_LANES], data: &mut [Lanes]| {
+                    for (index, lanes) in
+                        data[first..][..usize::from(request.width / 4)].iter_mut().enumerate()
+                    {
+                        let dword = |lane: usize| (values[lane] >> (32 * index)) as u32;
+                        match part.mask {
+                            u64::MAX => *lanes = Lanes::from_fn(dword),
+                            mask => active_lanes(mask).for_each(|lane| lanes[lane] = dword(lane)),
                         }
-                        value = if part.inside & run != 0 { new } else { 0 };
                     }
-                    value
                 };
-                if part.space == Space::Global {
-                    let misaligned = || request.fault(AccessKind::Atomic, Violation::Misaligned, run);
-                    part.span.update(address - part.base, width, apply).ok_or_else(misaligned)?;
-                } else {
-                    let mut bytes = [0; 8];
-                    part.read(address, &mut bytes[..width]);
-                    part.write(address, &apply(u64::from_le_bytes(bytes)).to_le_bytes()[..width]);
+                put(&old, returned);
+                if let Some(access) = access {
+                    put(&new, &mut access.data);
+                    access.unchanged =
+                        active_lanes(part.mask).map(|lane| u64::from(new[lane] == old[lane]) << lane).sum();
                 }
-                left &= !run;
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     /// Runs a request of lane 0 as a scalar access.

@@ -60,7 +60,8 @@ pub(super) fn execute(op: MemoryOp, inst: &Inst, context: &mut Context<'_>) -> R
     let as_whole = op.components > 0 || op.atomic.is_some();
     let mask = |first: u8| if as_whole { in_range(0, bytes) } else { in_range(first & !3, bytes.min(4)) };
 
-    let mut transfer = Transfer::new(op, inst, context)?;
+    let mut transfer = Transfer::new(op, inst);
+    transfer.start(context)?;
     if let (Some(format), AccessKind::Store) = (format, op.kind) {
         transfer.outgoing = format.pack(&transfer.outgoing, op, dst_sel);
     }

@@ -11,6 +11,14 @@ use crate::table::{Addressing, Format, MemoryOp};
 use crate::{Cause, Inst, Isa};
 
 pub(super) fn execute(op: MemoryOp, inst: &Inst, context: &mut Context<'_>) -> Result<(), Cause> {
+    emu_mem::vectorized(
+        #[inline(always)]
+        || access(op, inst, context),
+    )
+}
+
+#[inline(always)]
+fn access(op: MemoryOp, inst: &Inst, context: &mut Context<'_>) -> Result<(), Cause> {
     // Before gfx1030 hardware gets this mode wrong, and LLVM refuses it.
     if inst.target.is(Isa::RDNA1) && !inst.src[Inst::BASE].is_some() && !inst.src[Inst::ADDRESS].is_some() {
         return Err(unsupported(inst, "no address register"));
@@ -34,7 +42,8 @@ pub(super) fn execute(op: MemoryOp, inst: &Inst, context: &mut Context<'_>) -> R
         Format::Scratch => (0, exec),
         _ => (0, 0),
     };
-    let mut transfer = Transfer::new(op, inst, context)?;
+    let mut transfer = Transfer::new(op, inst);
+    transfer.start(context)?;
     if let global @ 1.. = exec & !shared & !private {
         let address = |lane: usize| base.wrapping_add(join([low[lane], high[lane]]));
         transfer.perform(&Request::new(Space::Global, op.bytes, global, address), context)?;

@@ -1,6 +1,6 @@
 //! The data side of vector memory instructions: between registers and requests, whatever the addressing.
 
-use emu_mem::{AccessKind, Lanes, Request, Space};
+use emu_mem::{AccessKind, Lanes, MemoryFault, Request, Space};
 
 use super::Context;
 use super::atomic::{self, Operands};
@@ -20,15 +20,20 @@ pub(super) struct Transfer<'a> {
 }
 
 impl<'a> Transfer<'a> {
-    #[inline]
-    pub fn new(op: MemoryOp, inst: &'a Inst, context: &mut Context<'_>) -> Result<Self, Cause> {
-        let mut transfer = Self { op, inst, outgoing: [Lanes::ZERO; 4], incoming: [Lanes::ZERO; 4] };
+    #[inline(always)]
+    pub fn new(op: MemoryOp, inst: &'a Inst) -> Self {
+        Self { op, inst, outgoing: [Lanes::ZERO; 4], incoming: [Lanes::ZERO; 4] }
+    }
+
+    /// Collects what goes to memory.
+    #[inline(always)]
+    pub fn start(&mut self, context: &mut Context<'_>) -> Result<(), Cause> {
+        let (op, inst) = (self.op, self.inst);
         if op.kind == AccessKind::Load {
-            return Ok(transfer);
+            return Ok(());
         } else if inst.modifiers.lds {
-            let request = transfer.lds_request(context);
-            context.port().load(&request, &mut transfer.outgoing)?;
-            return Ok(transfer);
+            let request = self.lds_request(context);
+            return Ok(context.port().load(&request, &mut self.outgoing)?);
         }
         let mut operands = [&inst.src[Inst::DATA], &inst.src[Inst::DATA1]];
         // DS gives the value to compare with first; the other formats give it second.
@@ -37,13 +42,13 @@ impl<'a> Transfer<'a> {
         }
         let registers = operands.into_iter().filter(|operand| operand.vgpr().is_some());
         let dwords = registers.flat_map(|operand| (0..operand.dwords).map(move |dword| (operand, dword)));
-        for (lanes, (operand, dword)) in transfer.outgoing.iter_mut().zip(dwords) {
+        for (lanes, (operand, dword)) in self.outgoing.iter_mut().zip(dwords) {
             *lanes = *context.vgpr(operand, dword);
         }
         if op.d16 == Some(Half::High) {
-            transfer.outgoing[0].iter_mut().for_each(|dword| *dword >>= 16);
+            self.outgoing[0].iter_mut().for_each(|dword| *dword >>= 16);
         }
-        Ok(transfer)
+        Ok(())
     }
 
     /// Each lane has a whole dword of LDS, after M0 and the immediate.
@@ -53,35 +58,37 @@ impl<'a> Transfer<'a> {
     }
 
     /// Carries out one of the instruction's requests.
+    #[inline(always)]
     pub fn perform(&mut self, request: &Request, context: &mut Context<'_>) -> Result<(), Cause> {
-        let (mode, bytes) = (context.wave.mode, self.op.bytes);
-        let (outgoing, dwords) = (&self.outgoing, usize::from(bytes / 4));
-        let element = |first: usize, lane: usize| {
-            let dword = |index: usize| {
-                outgoing.get(first + index).filter(|_| index < dwords).map_or(0, |lanes| lanes[lane])
-            };
-            join([dword(0), dword(1)])
-        };
-        let mut port = context.port();
         Ok(match self.op.atomic {
-            Some(atomic) => {
-                let first = usize::from(request.data_offset / 4);
-                let operands = |space, lane| Operands {
-                    data: element(first, lane),
-                    other: element(dwords, lane),
-                    bytes,
-                    space,
-                    mode,
-                };
-                port.atomic(
-                    request,
-                    |space, lane, old| atomic::apply(atomic, old, operands(space, lane)),
-                    &mut self.incoming,
-                )
-            }
-            None if self.op.kind == AccessKind::Load => port.load(request, &mut self.incoming),
-            None => port.store(request, outgoing),
+            Some(atomic) => self.perform_atomic(atomic, request, context),
+            None if self.op.kind == AccessKind::Load => context.port().load(request, &mut self.incoming),
+            None => context.port().store(request, &self.outgoing),
         }?)
+    }
+
+    fn perform_atomic(
+        &mut self,
+        atomic: Atomic,
+        request: &Request,
+        context: &mut Context<'_>,
+    ) -> Result<(), MemoryFault> {
+        let (mode, bytes) = (context.wave.mode, self.op.bytes);
+        let element = |byte: u8| {
+            let first = usize::from(byte / 4);
+            [&self.outgoing[first], if bytes == 8 { &self.outgoing[first + 1] } else { &Lanes::ZERO }]
+        };
+        let (data, other) = (element(request.data_offset), element(bytes));
+        context.port().atomic(
+            request,
+            #[inline(always)]
+            |space, lane, old| {
+                let (data, other) =
+                    (join([data[0][lane], data[1][lane]]), join([other[0][lane], other[1][lane]]));
+                atomic::apply(atomic, old, Operands { data, other, bytes, space, mode })
+            },
+            &mut self.incoming,
+        )
     }
 
     /// Carries out an access to memory that interleaves lanes dword by dword. `request(first, width)` makes
@@ -106,6 +113,7 @@ impl<'a> Transfer<'a> {
     }
 
     /// Delivers what came back.
+    #[inline(always)]
     pub fn finish(&mut self, context: &mut Context<'_>) -> Result<(), Cause> {
         let (op, inst) = (self.op, self.inst);
         if op.signed {
