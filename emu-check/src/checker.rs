@@ -125,6 +125,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Follows an instruction that waits, or that reaches memory.
+    #[inline(always)]
     fn follow(&mut self, step: &Step<'_>) {
         let (group, findings, options) =
             (&mut self.groups[self.current], &mut self.findings, self.session.options);
@@ -205,20 +206,25 @@ impl Observer for Checker<'_> {
             self.stretches.resize_with(site + 1, || None);
         }
         let kernel = &self.session.kernel;
-        let stretch = self.stretches[site].get_or_insert_with(|| Stretch::at(kernel, wave.pc()).into());
+        let stretch = self.stretches[site].get_or_insert_with(|| Stretch::at(self.session, wave.pc()).into());
         if !(1..=most).contains(&stretch.len) || wave.mode().gpr_idx_en() || wave.mode().vskip() {
             return 0;
         }
         let group = &mut self.groups[self.current];
         let (state, in_flight) = (&mut group.waves[index], &mut group.in_flight[index]);
-        // Waiting twice does no harm, should the stretch be refused.
-        if let Some(wait) = stretch.wait {
-            in_flight.wait(wait);
+        if !stretch.loads.iter().all(|load| self.detector.may_skip_load(load.addresses(wave))) {
+            return 0;
+        }
+        // Should the stretch be refused, what comes before the wait has no use for it, so it may come early.
+        match &stretch.wait {
+            Some((_, earlier)) if in_flight.may_write(earlier) => return 0,
+            Some((wait, _)) => in_flight.wait(*wait),
+            None => {}
         }
         if in_flight.may_write(&stretch.registers)
             || (self.has_hazards && state.recent.hazard(&mut stretch.hazards, &kernel.program).is_some())
             || (self.session.options.has(Kind::Uninitialized)
-                && !stretch.flow.pass(wave.exec(), &mut state.values))
+                && !stretch.flow.pass(site, wave.exec(), &mut state.values))
         {
             return 0;
         }
@@ -261,7 +267,10 @@ impl Observer for Checker<'_> {
     #[inline]
     fn after(&mut self, step: &Step<'_>) {
         if matches!(self.sites.get(step.site), Some(Some(site)) if site.has_effects && !step.skipped) {
-            self.follow(step);
+            emu_mem::vectorized(
+                #[inline(always)]
+                || self.follow(step),
+            );
         }
     }
 

@@ -15,23 +15,15 @@ pub(crate) struct Footprint {
 }
 
 impl Footprint {
-    #[inline]
+    #[inline(always)]
     pub fn of(access: &Access) -> Self {
         let (mask, width) = (access.request.mask & !access.out_of_range, usize::from(access.request.width));
-        let offsets = access.request.addresses.map(|address| address as u16);
-        // Every host's vectors can compare signed halves.
-        let bounds = |(low, high): (i16, i16), offset: &u16| {
-            let key = (offset ^ 0x8000) as i16;
-            (low.min(key), high.max(key))
+        let offsets: [u16; MAX_LANES] = std::array::from_fn(|lane| access.request.addresses[lane] as u16);
+        let inside = || active_lanes(mask).map(|lane| usize::from(offsets[lane]));
+        let extent = match access.out_of_range {
+            0 => access.bounds[0] as usize..access.bounds[1] as usize + width,
+            _ => inside().min().unwrap_or(0)..inside().max().map_or(0, |high| high + width),
         };
-        let nothing = (i16::MAX, i16::MIN);
-        let (low, high) = match mask {
-            u64::MAX => offsets.iter().fold(nothing, bounds),
-            0xffff_ffff => offsets[..32].iter().fold(nothing, bounds),
-            _ => active_lanes(mask).map(|lane| &offsets[lane]).fold(nothing, bounds),
-        };
-        let offset = |key: i16| usize::from(key as u16 ^ 0x8000);
-        let extent = if mask == 0 { 0..0 } else { offset(low)..offset(high) + width };
         Self { mask, width, extent, offsets }
     }
 

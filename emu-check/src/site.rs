@@ -1,6 +1,6 @@
 //! What is worked out once about each instruction.
 
-use emu_core::table::{Action, Class, CrossLane, MemoryOp};
+use emu_core::table::{Action, Class, Condition, CrossLane, MemoryOp};
 use emu_core::{Extension, Inst, Isa, Program};
 use emu_mem::AccessKind;
 
@@ -43,10 +43,20 @@ impl Site {
 }
 
 /// The instructions from `pc` on, in the order of their addresses.
-pub(crate) fn listing(program: &Program, mut pc: u64) -> impl Iterator<Item = (u64, Inst)> {
+pub(crate) fn listing(program: &Program, pc: u64) -> impl Iterator<Item = (u64, Inst)> {
+    walk(program, pc, false)
+}
+
+/// The same, but going where unconditional branches lead.
+pub(crate) fn trail(program: &Program, pc: u64) -> impl Iterator<Item = (u64, Inst)> {
+    walk(program, pc, true)
+}
+
+fn walk(program: &Program, mut pc: u64, follows: bool) -> impl Iterator<Item = (u64, Inst)> {
     std::iter::from_fn(move || {
         let (at, inst) = (pc, program.decode(pc).ok()?);
-        pc += u64::from(inst.size);
+        let jumps = follows && matches!(inst.row.action, Action::Branch(Condition::Always));
+        pc = inst.branch_target(at).filter(|_| jumps).unwrap_or(at + u64::from(inst.size));
         Some((at, inst))
     })
 }

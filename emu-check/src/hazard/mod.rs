@@ -10,7 +10,7 @@ use emu_core::table::Class;
 use emu_core::{Inst, Isa, Program};
 
 use crate::finding::Findings;
-use crate::site::listing;
+use crate::site::trail;
 use crate::{Finding, Kind, Spot};
 
 /// At least the longest wait, in instructions.
@@ -35,7 +35,7 @@ struct Earlier {
     distance: u32,
 }
 
-/// Consecutive instructions, with the paths by which they are known to come late enough.
+/// The instructions of a [`trail`], with the paths by which they are known to come late enough.
 pub(crate) struct Memo {
     start: u64,
     len: usize,
@@ -109,7 +109,7 @@ impl Recent {
         let mut distance = 0;
         for position in (self.count.saturating_sub(KEPT)..self.count).rev() {
             let (start, len) = self.runs[position % KEPT];
-            for (pc, inst) in listing(program, start).take(len).collect::<Vec<_>>().into_iter().rev() {
+            for (pc, inst) in trail(program, start).take(len).collect::<Vec<_>>().into_iter().rev() {
                 earlier.push(Earlier { pc, inst, distance });
                 distance += wait_states(&inst);
             }
@@ -117,7 +117,7 @@ impl Recent {
                 break;
             }
         }
-        for (pc, inst) in listing(program, memo.start).take(memo.len) {
+        for (pc, inst) in trail(program, memo.start).take(memo.len) {
             earlier.retain(|it| it.distance < longest_wait(&inst));
             if let Some(hazard) = Hazard::between(&earlier, &inst) {
                 return Some(hazard);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use emu_mem::AccessKind;
+use emu_mem::{AccessKind, Lanes};
 
 use super::Role;
 use super::clock::Channel;
@@ -79,6 +79,12 @@ impl Stamp {
         let pc = entry.wrapping_add_signed(4 * i64::from(self.what as i32 >> 5));
         Spot { pc, group: self.group(), wave: self.wave(), lane: Some(self.when as usize % 64) }
     }
+}
+
+/// A lane's data in an access, from its `first` byte on.
+#[inline(always)]
+pub(super) fn lane_data(data: &[Lanes; 4], lane: usize, first: usize) -> u128 {
+    data.iter().rev().fold(0, |data, dwords| data << 32 | u128::from(dwords[lane])) >> (8 * first)
 }
 
 /// The last plain store.

@@ -6,15 +6,19 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use emu_mem::{Request, active_lanes};
+use emu_mem::{Access, active_lanes};
 
 use super::cells::Cells;
 use super::clock::Knowledge;
+use super::dword_bits;
 
 pub(super) const PAGE: usize = 4096;
 const PAGES: usize = 256;
 const CHUNK: u64 = (PAGE * PAGES) as u64;
-const LARGEST_BLOCK: u64 = 16 << 10;
+/// The dwords between the lanes of a load are tested as a whole, up to this many bytes.
+const LARGEST_BLOCK: usize = 16 << 10;
+/// The chunks that each thread keeps at hand.
+const RECENT: usize = 512;
 /// Memory that is first touched after the records have grown this large is not checked.
 const BUDGET: usize = 4 << 30;
 
@@ -56,7 +60,7 @@ impl GlobalShadow {
 pub(super) struct Cursor<'a> {
     shadow: &'a GlobalShadow,
     /// Recent chunks, by a hash of their number.
-    recent: Vec<Option<(u64, Arc<Chunk>)>>,
+    recent: Box<[Option<(u64, Arc<Chunk>)>; RECENT]>,
 }
 
 /// The records of one page, locked.
@@ -68,17 +72,15 @@ pub(super) struct Page<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    const RECENT_BITS: u32 = 9;
-
     pub fn new(shadow: &'a GlobalShadow) -> Self {
-        Self { shadow, recent: vec![None; 1 << Self::RECENT_BITS] }
+        Self { shadow, recent: Box::new([const { None }; RECENT]) }
     }
 
     #[inline(always)]
     fn chunk(&mut self, address: u64) -> &Chunk {
         let number = address / CHUNK;
-        let slot = &mut self.recent
-            [(number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::RECENT_BITS)) as usize];
+        let slot =
+            &mut self.recent[(number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize];
         slot.take_if(|(cached, _)| *cached != number);
         &slot.get_or_insert_with(|| (number, Self::fetch(self.shadow, number))).1
     }
@@ -95,39 +97,32 @@ impl<'a> Cursor<'a> {
         lock(&shadow.chunks).entry(number).or_insert_with(new).clone()
     }
 
+    /// Whether a small block is saturated throughout.
+    #[inline(always)]
+    pub fn is_saturated(&mut self, addresses: Range<u64>) -> bool {
+        let start = addresses.start - addresses.start % CHUNK;
+        let bytes = (addresses.start - start) as usize..(addresses.end - start) as usize;
+        bytes.len() <= LARGEST_BLOCK && bytes.end <= CHUNK as usize && {
+            let words = &self.chunk(start).saturated;
+            dword_bits(bytes).all(|(word, bits)| words[word].load(Relaxed) & bits == bits)
+        }
+    }
+
     /// The lanes of a load that have something to record.
-    #[inline]
-    pub fn unsaturated(&mut self, request: &Request) -> u64 {
-        if self.is_block_saturated(request) {
+    #[inline(always)]
+    pub fn unsaturated(&mut self, access: &Access) -> u64 {
+        let (request, [low, high]) = (&access.request, access.bounds);
+        let width = u64::from(request.width);
+        if self.is_saturated(low..high + width) {
             return 0;
         }
-        let (mut lanes, width) = (0, u64::from(request.width));
-        for lane in active_lanes(request.mask) {
+        active_lanes(request.mask).fold(0, |lanes, lane| {
             let address = request.addresses[lane];
             let word = self.chunk(address).saturated[(address % CHUNK / 256) as usize].load(Relaxed);
             // Bits past the word shift in as zeros, which sends a load that straddles two the slow way.
             let dwords = (1 << (address % 4 + width).div_ceil(4)) - 1;
-            lanes |= u64::from(word >> (address / 4 % 64) & dwords != dwords) << lane;
-        }
-        lanes
-    }
-
-    /// Whether a whole wave loads from within one small aligned block, all of which is saturated.
-    #[inline]
-    fn is_block_saturated(&mut self, request: &Request) -> bool {
-        let addresses = match request.mask {
-            u64::MAX => &request.addresses[..],
-            0xffff_ffff => &request.addresses[..32],
-            _ => return false,
-        };
-        let (first, width) = (addresses[0], u64::from(request.width));
-        let differing = addresses.iter().fold(0, |bits, address| bits | address ^ first);
-        if differing >= LARGEST_BLOCK || !width.is_power_of_two() || (first | differing) & (width - 1) != 0 {
-            return false;
-        }
-        let words = (differing / 256 + 1).next_power_of_two() as usize;
-        let start = (first % CHUNK / 256) as usize & !(words - 1);
-        self.chunk(first).saturated[start..start + words].iter().all(|word| word.load(Relaxed) == u64::MAX)
+            lanes | u64::from(word >> (address / 4 % 64) & dwords != dwords) << lane
+        })
     }
 
     /// The page that holds `address`, unless there is no room for its records.

@@ -11,11 +11,13 @@ mod order;
 mod report;
 mod role;
 
+use std::ops::Range;
+
 use emu_core::Step;
 use emu_core::table::{Action, CacheOp};
-use emu_mem::{Access, AccessKind, active_lanes};
+use emu_mem::{Access, AccessKind, active_lanes, aperture};
 
-use self::cells::{Cells, Conflict, Stamp};
+use self::cells::{Cells, Conflict, Stamp, lane_data};
 use self::clock::Channel;
 pub(crate) use self::global::GlobalShadow;
 use self::global::{Cursor, PAGE};
@@ -25,10 +27,20 @@ pub(crate) use self::role::{Role, Survey};
 use crate::finding::Findings;
 use crate::footprint::Footprint;
 use crate::waitcnt::{Counter, InFlight};
-use crate::{Session, Spot};
+use crate::{Kind, Session, Spot};
 
 /// In code that never acquires, an access of more lanes than this, at different addresses, is not a flag.
 const FLAG_LANES: u32 = 4;
+
+/// In a map with a bit for each dword, the words and the bits that some bytes have.
+#[inline(always)]
+fn dword_bits(bytes: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    let (first, end) = (bytes.start / 4, bytes.end.div_ceil(4));
+    (first / 64..end.div_ceil(64)).map(move |word| {
+        let below = |dword: usize| !u64::MAX.unbounded_shl(dword.saturating_sub(64 * word) as u32);
+        (word, below(end) & !below(first))
+    })
+}
 
 /// What is known about one workgroup.
 #[derive(Default)]
@@ -83,9 +95,7 @@ impl Visit<'_> {
         }
         match self.role {
             Role::Store => {
-                let data =
-                    access.data.iter().rev().fold(0, |data, dwords| data << 32 | u128::from(dwords[lane]));
-                let data = data >> (8 * (usize::from(access.request.data_offset) + skipped));
+                let data = lane_data(&access.data, lane, usize::from(access.request.data_offset) + skipped);
                 cells.write(offset, width, data, stamp, &self.order)
             }
             // Adding zero is how much code loads atomically.
@@ -123,7 +133,7 @@ impl<'a> Detector<'a> {
         Stamp::new(party.spot, self.session.kernel.entry, party.in_flight.now(), channel, kind)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lds(
         &mut self,
         party: &Party<'_>,
@@ -141,8 +151,8 @@ impl<'a> Detector<'a> {
         };
         let (stamp, GroupState { ordering, lds }) = (self.stamp(party, role, channel), group);
         let (writes, synchronises) = (access.kind != AccessKind::Load, self.session.survey.observes_lds);
-        let may_wait = role == Role::Load || (role == Role::Update && !synchronises);
-        if ordering.waves.len() == 1 || lds.defer(stamp, footprint, may_wait, &ordering.settled) {
+        let may_wait = role == Role::Load || (matches!(role, Role::Store | Role::Update) && !synchronises);
+        if ordering.waves.len() == 1 || lds.defer(stamp, access, footprint, may_wait, &ordering.settled) {
             return;
         }
         let release = (synchronises && writes && channel == Channel::Lds).then(|| {
@@ -187,7 +197,14 @@ impl<'a> Detector<'a> {
         Visit { access, role, stamp, order, returns, release, found, conflict: None }
     }
 
+    /// Whether these bytes are global memory, where a plain load races with nothing and adds no record.
     #[inline]
+    pub fn may_skip_load(&mut self, addresses: Range<u64>) -> bool {
+        !aperture::is_scratch(addresses.start)
+            && (!self.session.options.has(Kind::GlobalRace) || self.cursor.is_saturated(addresses))
+    }
+
+    #[inline(always)]
     pub fn global(
         &mut self,
         party: &Party<'_>,
@@ -196,7 +213,7 @@ impl<'a> Detector<'a> {
         findings: &mut Findings,
     ) {
         let (request, role, survey) = (&access.request, party.role, self.session.survey);
-        let mut left = if role == Role::Load { self.cursor.unsaturated(request) } else { request.mask };
+        let mut left = if role == Role::Load { self.cursor.unsaturated(access) } else { request.mask };
         if left == 0 {
             return;
         }

@@ -122,12 +122,16 @@ impl Flow {
             == 0
     }
 
-    /// Follows a function and returns true, if its sources are all defined.
+    /// Follows the function at `site` and returns true, if its sources are all defined.
     #[inline(always)]
-    pub fn pass(&self, exec: u64, shadow: &mut WaveShadow) -> bool {
+    pub fn pass(&self, site: usize, exec: u64, shadow: &mut WaveShadow) -> bool {
+        if shadow.has_passed(site, exec) {
+            return true;
+        }
         let is_defined = self.has_defined_sources(exec, shadow);
         if is_defined {
             self.define(exec, shadow);
+            shadow.note_passed(site, exec);
         }
         is_defined
     }

@@ -9,6 +9,9 @@ use super::origin::OriginId;
 use crate::Kernel;
 use crate::registers::{List, REGISTERS, Register};
 
+const PASSED: usize = 16;
+const NOT_PASSED: [(usize, u64); PASSED] = [(usize::MAX, 0); PASSED];
+
 /// The undefined bits of a wave.
 pub(crate) struct WaveShadow {
     /// For a vector register, the lanes with any; for a scalar one, the bits themselves.
@@ -16,13 +19,21 @@ pub(crate) struct WaveShadow {
     origins: [OriginId; REGISTERS],
     /// The bits of the lanes in the summary. A register that was never written has no need of its row.
     rows: Vec<Lanes>,
+    /// Sites that were passed since anything last became undefined, with the lanes that they were passed in.
+    passed: [(usize, u64); PASSED],
     pub(super) scratch: MemoryShadow,
 }
 
 impl Default for WaveShadow {
     fn default() -> Self {
         let origins = [OriginId::HERE; REGISTERS];
-        Self { summary: [0; REGISTERS], origins, rows: Vec::new(), scratch: MemoryShadow::default() }
+        Self {
+            summary: [0; REGISTERS],
+            origins,
+            rows: Vec::new(),
+            passed: NOT_PASSED,
+            scratch: MemoryShadow::default(),
+        }
     }
 }
 
@@ -44,7 +55,19 @@ impl WaveShadow {
         let initial = kernel.initial_sgprs | 3 << sgpr::EXEC;
         active_lanes(initial as u64).for_each(|number| self.summary[number] = 0);
         active_lanes((initial >> 64) as u64).for_each(|number| self.summary[64 + number] = 0);
+        self.passed = NOT_PASSED;
         self.scratch.reset();
+    }
+
+    #[inline(always)]
+    pub(super) fn has_passed(&self, site: usize, lanes: u64) -> bool {
+        let (known, known_lanes) = self.passed[site % PASSED];
+        known == site && lanes & !known_lanes == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn note_passed(&mut self, site: usize, lanes: u64) {
+        self.passed[site % PASSED] = (site, lanes);
     }
 
     #[inline(always)]
@@ -94,6 +117,7 @@ impl WaveShadow {
 
     /// Sets the undefined bits of some lanes. A scalar register takes those of lane 0.
     pub(super) fn set(&mut self, register: Register, bits: &Lanes, lanes: u64, origin: OriginId) {
+        self.passed = NOT_PASSED;
         let index = register.index();
         let Some(number) = register.vgpr().map(usize::from) else {
             (self.summary[index], self.origins[index]) = (bits[0].into(), origin);

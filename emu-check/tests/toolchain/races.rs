@@ -65,6 +65,20 @@ fn bytes_of_one_dword_are_told_apart() {
 }
 
 #[test]
+fn stores_that_interleave_race_only_where_they_meet() {
+    let store = "v_lshlrev_b32 v1, 2, v1; ds_write_b64 v1, v[0:1]";
+    split(0, store, "", &format!("{store} offset:<>")).is_clean(ALL, "8").raises(ALL, "4", LdsRace, "byte 4");
+}
+
+#[test]
+fn a_scalar_load_that_many_have_made_races_with_a_late_store() {
+    let body = format!(
+        "s_load_dword s20, s[8:9], 0; {WAIT}; s_cmp_eq_u32 s2, 7; s_cbranch_scc0 .Lend; global_store_dword v2, v3, s[8:9] offset:<>"
+    );
+    snippet(body).workgroups(12).is_clean(ALL, "4").raises(ALL, "0", GlobalRace, "another workgroup");
+}
+
+#[test]
 fn equal_writes_are_benign_by_default() {
     let same = snippet(
         "v_mov_b32 v3, 7; global_store_dword v2, v3, s[8:9]; ds_write_b32 v2, v3; ds_read_b32 v4, v2",

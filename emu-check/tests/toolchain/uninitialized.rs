@@ -111,3 +111,11 @@ fn padding_is_not_reported_unless_it_was_computed_with() {
         .raises(ALL, "v_add_f32 v5, 1.0, v10", Uninitialized, "global memory")
         .raises(ALL, "v_mov_b32 v2, v10", Uninitialized, "global memory");
 }
+
+#[test]
+fn a_loop_that_was_clean_may_meet_an_undefined_value_later() {
+    let body = "s_mov_b32 s20, 0; .Lagain: v_mov_b32 v3, v2; global_store_dword v1, v3, s[8:9]
+        s_add_u32 s20, s20, 1; s_cmp_lt_u32 s20, 3; s_cbranch_scc1 .Lagain
+        v_mov_b32 v2, <>; s_cmp_lt_u32 s20, 4; s_cbranch_scc1 .Lagain";
+    snippet(body).raises(ALL, "v10", Uninitialized, "v10").is_clean(ALL, "v9");
+}

@@ -96,3 +96,23 @@ fn a_site_is_one_finding_with_a_count() {
     let instructions: Vec<_> = finding.sites.iter().map(|site| &*site.instruction).collect();
     assert_eq!(instructions, ["v_mov_b32_e32 v3, v2", LOAD]);
 }
+
+/// Many workgroups, since loads that have raced with nothing a few times are checked along with their wait.
+#[test]
+fn a_scalar_load_is_followed_however_often_it_ran() {
+    let late = |body: &str| {
+        snippet(format!(
+            "s_cmp_lt_u32 s2, 8; s_cbranch_scc0 .Llate; s_load_dwordx2 s[20:21], s[8:9], 0; {WAIT}
+            s_endpgm; .Llate: s_load_dword s20, s[8:9], 0; {body}"
+        ))
+        .workgroups(9)
+    };
+    late("<>; v_mov_b32 v2, s20; s_waitcnt lgkmcnt(0)")
+        .raises(ALL, "", MissingWaitcnt, "s20 is read")
+        .raises(ALL, "s_waitcnt lgkmcnt(1)", MissingWaitcnt, "s20 is read")
+        .raises(ALL, "s_load_dword s20, s[8:9], 4", MissingWaitcnt, "s20 is overwritten")
+        .is_clean(ALL, WAIT);
+    late(&format!("{WAIT}; {LOAD}; s_mov_b32 s21, 0; <>; s_waitcnt vmcnt(0)"))
+        .raises(ALL, "v_mov_b32 v3, v2", MissingWaitcnt, "v2 is read")
+        .is_clean(ALL, "v_mov_b32 v3, v4");
+}
