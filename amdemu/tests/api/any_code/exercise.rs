@@ -14,6 +14,20 @@ pub fn target(header: &[u8]) -> (Target, WaveSize) {
     (target, if header[1] & 1 == 0 { target.default_wave_size() } else { WaveSize::Wave64 })
 }
 
+/// Random words are mostly VOP2, so half of them get the top bits of a rarer format.
+pub fn any_slot(random: &mut impl FnMut() -> u32) -> [u8; SLOT] {
+    let mut bytes: [u8; SLOT] = bytemuck::cast([random(), random(), random()]);
+    let tops = [0x7c, 0x7d, 0x7e, 0xbe, 0xbf, 0xcc, 0xd1, 0xd2, 0xd3, 0xd5, 0xd7, 0xd8, 0xdc, 0xe0];
+    bytes[3] = tops.get(random() as usize % (2 * tops.len())).copied().unwrap_or(bytes[3]);
+    bytes
+}
+
+/// A slot that decodes on the header's target.
+pub fn any_instruction(header: &[u8], random: &mut impl FnMut() -> u32) -> [u8; SLOT] {
+    let (target, wave_size) = target(header);
+    std::iter::repeat_with(|| any_slot(random)).find(|slot| decode(target, wave_size, slot).is_ok()).unwrap()
+}
+
 /// Clears bits for as long as that brings registers nearer to the first sixteen, which hold something.
 fn tame(mut inst: Inst) -> Inst {
     let excess = |inst: &Inst| {

@@ -6,16 +6,7 @@ use emu_core::decode;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRng, TestRunner};
 
-use self::exercise::{HEADER, SLOT, exercise, target};
-
-/// Random words are mostly VOP2, so half of them get the top bits of a rarer format.
-fn slot(random: &mut TestRng) -> [u8; SLOT] {
-    let mut bytes = [0; SLOT];
-    random.fill_bytes(&mut bytes);
-    let tops = [0x7c, 0x7d, 0x7e, 0xbe, 0xbf, 0xcc, 0xd1, 0xd2, 0xd3, 0xd5, 0xd7, 0xd8, 0xdc, 0xe0];
-    bytes[3] = tops.get(random.next_u32() as usize % (2 * tops.len())).copied().unwrap_or(bytes[3]);
-    bytes
-}
+use self::exercise::{HEADER, any_instruction, any_slot, exercise, target};
 
 #[test]
 fn whatever_decodes_has_a_text_and_registers() {
@@ -23,7 +14,7 @@ fn whatever_decodes_has_a_text_and_registers() {
     let mut decoded = 0;
     for _ in 0..200_000 {
         let (target, wave_size) = target(&random.next_u32().to_le_bytes());
-        let bytes = [slot(&mut random), slot(&mut random)].concat();
+        let bytes = [(); 2].map(|()| any_slot(&mut || random.next_u32())).concat();
         let Ok(inst) = decode(target, wave_size, &bytes) else { continue };
         let (size, text) = (usize::from(inst.size), inst.to_string());
         assert!(text.starts_with(inst.name()) && inst.reads().chain(inst.writes()).count() < 16);
@@ -40,10 +31,8 @@ fn random_programs_run_alike_on_every_simd_level() {
     let config =
         Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let programs = any::<[u8; HEADER]>().prop_perturb(|header, mut random| {
-        let (target, wave_size) = target(&header);
-        let slots =
-            std::iter::repeat_with(|| slot(&mut random)).filter(|it| decode(target, wave_size, it).is_ok());
-        header.into_iter().chain(slots.take(6).flatten()).collect::<Vec<_>>()
+        let body = (0..6).flat_map(|_| any_instruction(&header, &mut || random.next_u32()));
+        header.into_iter().chain(body).collect::<Vec<_>>()
     });
     let finished = std::cell::Cell::new(0);
     let run = |program: Vec<u8>| {
