@@ -6,6 +6,7 @@ mod command;
 use std::fs;
 
 use command::{Ran, amdemu, amdemu_in};
+use serde_json::{Value, json};
 
 fn run_source(name: &str, text: &str, flags: &str) -> Ran {
     let folder = tempfile::tempdir().unwrap();
@@ -123,4 +124,50 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out) {
 fn optimisation_levels_agree() {
     let line = format!("diff {} --cflags-a=-O0 --cflags-b=-O2", kernels::source("reduce.cl").display());
     amdemu(&line).exits(0).shows("the outputs agree").shows("scratch");
+}
+
+/// "Initial Kernel Execution State" in LLVM's AMDGPU guide, for the second wave of workgroup (1,2,3).
+#[test]
+fn a_wave_starts_as_its_descriptor_asks() {
+    let start = |device: &str, code: &str, directives: &str| {
+        let source = format!(
+            ".globl k; .p2align 8; k: {code}; s_waitcnt 0; s_endpgm; .rodata; .p2align 6; .amdhsa_kernel k
+            .amdhsa_user_sgpr_kernarg_segment_ptr 1; .amdhsa_kernarg_size 16; .amdhsa_private_segment_fixed_size 48
+            .amdhsa_system_sgpr_workgroup_id_y 1; .amdhsa_system_sgpr_workgroup_id_z 1
+            .amdhsa_system_vgpr_workitem_id 2; .amdhsa_next_free_vgpr 4; .amdhsa_next_free_sgpr 40
+            {directives}; .end_amdhsa_kernel"
+        );
+        let launch = "--grid 2,3,4 --block 8,4,3 --arg 10 --arg 11 --arg 12 --arg 13 --registers=23,1 --json";
+        let ran = run_source("k.s", &source.replace(';', "\n"), &format!("--device {device} {launch}"));
+        ran.exits(0).json()["registers"].take()
+    };
+    let some = |registers: &Value, numbers: &[usize]| {
+        Value::from_iter(numbers.iter().map(|&n| registers[n].clone()))
+    };
+
+    let user =
+        "private_segment_buffer dispatch_ptr queue_ptr dispatch_id flat_scratch_init private_segment_size";
+    let all: String = user.split(' ').map(|name| format!(".amdhsa_user_sgpr_{name} 1;")).collect();
+    let vega = start(
+        "gfx900",
+        "s_load_dword s30, s[4:5], 4; s_load_dword s31, s[8:9], 4; s_getreg_b32 s32, hwreg(HW_REG_MODE)
+        s_add_u32 flat_scratch_lo, s12, s19; s_addc_u32 flat_scratch_hi, s13, 0; s_add_u32 s0, s0, s19
+        buffer_store_dword v2, off, s[0:3], 0 offset:44; s_mov_b32 s33, 44; scratch_load_dword v3, off, s33",
+        &(all
+            + ".amdhsa_system_sgpr_workgroup_info 1; .amdhsa_system_sgpr_private_segment_wavefront_offset 1
+        .amdhsa_float_round_mode_32 3; .amdhsa_float_denorm_mode_32 1; .amdhsa_dx10_clamp 0"),
+    );
+    assert_eq!(some(&vega["sgprs"], &[14, 15, 16, 17, 18]), json!([48, 1, 2, 3, 2]));
+    assert_eq!(some(&vega["sgprs"], &[30, 31, 32]), json!([8 | 4 << 16, 11, 0x2d3]));
+    assert_eq!(Value::from_iter((0..4).map(|n| vega["vgprs"][n][29].clone())), json!([5, 3, 2, 2]));
+    assert_eq!(vega["exec"], u32::MAX);
+
+    let cdna3 = start(
+        "gfx942",
+        "s_trap 2; .p2align 8",
+        ".amdhsa_user_sgpr_kernarg_preload_length 2; .amdhsa_user_sgpr_kernarg_preload_offset 1
+        .amdhsa_user_sgpr_count 6; .amdhsa_accum_offset 4",
+    );
+    assert_eq!(some(&cdna3["sgprs"], &[2, 3, 6, 7, 8]), json!([11, 12, 1, 2, 3]));
+    assert_eq!(cdna3["vgprs"][0][29], 5 | 3 << 10 | 2 << 20);
 }
