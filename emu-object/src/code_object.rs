@@ -163,11 +163,6 @@ impl CodeObject {
         self.header?.version()
     }
 
-    /// Whether a linker made it.
-    pub fn is_linked(&self) -> bool {
-        self.header.is_some_and(|header| header.linked)
-    }
-
     /// The ELF file or the raw instructions, decompressed.
     pub fn file(&self) -> &[u8] {
         &self.file

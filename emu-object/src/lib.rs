@@ -33,7 +33,7 @@ pub use kernel::{Kernel, KernelRole};
 pub use layout::Segment;
 pub use length::image_length;
 pub use lines::Frame;
-pub use metadata::{Access, AddressSpace, Arg, ArgKind, Metadata};
+pub use metadata::{Arg, ArgKind, Metadata};
 pub use names::{NameMatch, demangle};
 pub use symbol::{Symbol, SymbolKind};
 pub use triton::TritonInfo;

@@ -36,15 +36,9 @@ pub struct Metadata {
     /// Bytes of arguments, the hidden ones included.
     #[serde(rename = ".kernarg_segment_size", default)]
     pub kernarg_segment_size: u32,
-    /// Their alignment.
-    #[serde(rename = ".kernarg_segment_align", default)]
-    pub kernarg_segment_align: u32,
     /// The only workgroup size that it may be launched with.
     #[serde(rename = ".reqd_workgroup_size")]
     pub reqd_workgroup_size: Option<[u32; 3]>,
-    /// The workgroup size that its author expects.
-    #[serde(rename = ".workgroup_size_hint")]
-    pub workgroup_size_hint: Option<[u32; 3]>,
     /// The most work-items that a workgroup may have.
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_flat_workgroup_size: Option<u32>,
@@ -69,9 +63,6 @@ pub struct Metadata {
     /// VGPRs spilled.
     #[serde(rename = ".vgpr_spill_count", default)]
     pub vgpr_spill_count: u32,
-    /// Such as `OpenCL C` or `HIP`.
-    #[serde(rename = ".language")]
-    pub language: Option<String>,
     /// `normal`, `init` or `fini`.
     #[serde(rename = ".kind")]
     pub(crate) kind: Option<String>,
@@ -95,18 +86,9 @@ pub struct Arg {
     /// Its type in the source, such as `float*`.
     #[serde(rename = ".type_name")]
     pub type_name: Option<String>,
-    /// Where a pointer points.
-    #[serde(rename = ".address_space")]
-    pub address_space: Option<AddressSpace>,
     /// The alignment of what a dynamic LDS pointer points at.
     #[serde(rename = ".pointee_align")]
     pub pointee_align: Option<u32>,
-    /// What the compiler found that the kernel does through a pointer.
-    #[serde(rename = ".actual_access")]
-    pub actual_access: Option<Access>,
-    /// Whether it points at `const`.
-    #[serde(rename = ".is_const", default)]
-    pub is_const: bool,
 }
 
 /// An argument's `.value_kind`.
@@ -153,27 +135,4 @@ impl ArgKind {
         use ArgKind::*;
         !matches!(self, ByValue | GlobalBuffer | DynamicSharedPointer | Sampler | Image | Pipe | Queue)
     }
-}
-
-/// A pointer argument's `.address_space`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "named as in LLVM's AMDGPU guide")]
-pub enum AddressSpace {
-    Private,
-    Global,
-    Constant,
-    Local,
-    Generic,
-    Region,
-}
-
-/// A pointer argument's `.actual_access`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "named as in LLVM's AMDGPU guide")]
-pub enum Access {
-    ReadOnly,
-    WriteOnly,
-    ReadWrite,
 }

@@ -46,7 +46,7 @@ pub enum Atomic {
 
 impl Atomic {
     /// Whether it takes two values besides the one in memory.
-    pub fn takes_two(self) -> bool {
+    pub(super) fn takes_two(self) -> bool {
         matches!(self, Self::CmpSwap | Self::FloatCmpSwap | Self::MskOr | Self::Wrap)
     }
 }

@@ -88,7 +88,7 @@ impl Index {
 }
 
 /// Where a 32-bit format's opcodes begin among VOP3's.
-pub fn vop3_base(format: Format, target: Target) -> Option<u16> {
+fn vop3_base(format: Format, target: Target) -> Option<u16> {
     let gfx10 = target.is(Isa::GFX10);
     match format {
         Format::Vopc => Some(0),

@@ -22,11 +22,10 @@ fn metadata_describes_the_arguments_in_the_source() {
         assert_eq!(args, expected);
         let tile = &kernel.args()[2];
         assert_eq!(tile.type_name.as_deref(), Some("float4*"));
-        assert_eq!((tile.address_space, tile.pointee_align), (Some(AddressSpace::Local), Some(16)));
+        assert_eq!(tile.pointee_align, Some(16));
         let metadata = kernel.metadata.as_ref().unwrap();
         assert_eq!(metadata.reqd_workgroup_size, Some([64, 2, 1]));
         assert_eq!(metadata.max_flat_workgroup_size, Some(128));
-        assert_eq!(metadata.language.as_deref(), Some("OpenCL C"));
         assert_eq!(kernel.descriptor.entry, object.symbol("scale").unwrap().address);
         // LLVM's defaults: round to nearest, keep denormals, DX10_CLAMP, IEEE.
         assert_eq!(kernel.descriptor.mode(), 0x3f0);
