@@ -5,18 +5,13 @@ use std::collections::btree_map::Entry;
 
 /// The checkers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs, reason = "the stable `amdemu::FindingKind` describes what each finds")]
 pub enum Kind {
-    /// A register or LDS is used while its load may be in flight.
     MissingWaitcnt,
-    /// Two waves access LDS in no order.
     LdsRace,
-    /// Two waves access global memory in no order.
     GlobalRace,
-    /// A value that was never written reaches global memory, an address or a branch.
     Uninitialized,
-    /// Too few wait states lie between two instructions.
     Hazard,
-    /// LDS, scratch or a register lies past the kernel's allocation.
     OutOfRange,
 }
 

@@ -12,6 +12,7 @@ use crate::dispatch::Dispatch;
 use crate::schedule::Runner;
 use crate::{Finding, FindingKind, Launch, Report, Site};
 
+/// The public name of each checker, in the order of [`Kind`].
 const CHECKERS: [(FindingKind, Kind); 6] = [
     (FindingKind::MissingWaitcnt, Kind::MissingWaitcnt),
     (FindingKind::LdsRace, Kind::LdsRace),
