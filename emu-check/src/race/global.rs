@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use emu_mem::{Access, active_lanes};
+use emu_mem::{Access, Request, active_lanes};
 
 use super::cells::Cells;
 use super::clock::Knowledge;
@@ -19,6 +19,7 @@ const CHUNK: u64 = (PAGE * PAGES) as u64;
 const LARGEST_BLOCK: usize = 16 << 10;
 /// The chunks that each thread keeps at hand.
 const RECENT: usize = 512;
+const NEIGHBOURS: usize = 8;
 /// Memory that is first touched after the records have grown this large is not checked.
 const BUDGET: usize = 4 << 30;
 
@@ -31,6 +32,13 @@ struct Chunk {
     /// A bit for each dword that [`Cells::is_saturated`]. Loads of inputs test this and take no lock.
     saturated: [AtomicU64; PAGE * PAGES / 256],
     pages: [Mutex<Cells>; PAGES],
+}
+
+impl Chunk {
+    #[inline(always)]
+    fn word(&self, address: u64) -> u64 {
+        self.saturated[(address % CHUNK / 256) as usize].load(Relaxed)
+    }
 }
 
 #[derive(Default)]
@@ -56,11 +64,13 @@ impl GlobalShadow {
     }
 }
 
+type Numbered = (u64, Arc<Chunk>);
+
 /// One thread's way to the records.
 pub(super) struct Cursor<'a> {
     shadow: &'a GlobalShadow,
-    /// Recent chunks, by a hash of their number.
-    recent: Box<[Option<(u64, Arc<Chunk>)>; RECENT]>,
+    /// Recent chunks, by their [`slot`].
+    recent: Box<[Option<Numbered>; RECENT]>,
 }
 
 /// The records of one page, locked.
@@ -71,6 +81,23 @@ pub(super) struct Page<'a> {
     used_before: usize,
 }
 
+/// Where a cursor keeps a chunk. No two of [`NEIGHBOURS`] in a row have the same place.
+#[inline(always)]
+fn slot(number: u64) -> usize {
+    (number + 73 * (number / RECENT as u64)) as usize % RECENT
+}
+
+/// `word` gives the saturated bits around an address.
+#[inline(always)]
+fn unsaturated_lanes(request: &Request, mut word: impl FnMut(u64) -> u64) -> u64 {
+    active_lanes(request.mask).fold(0, |lanes, lane| {
+        let address = request.addresses[lane];
+        // Bits past the word shift in as zeros, which sends a load that straddles two the slow way.
+        let dwords = (1 << (address % 4 + u64::from(request.width)).div_ceil(4)) - 1;
+        lanes | u64::from(word(address) >> (address / 4 % 64) & dwords != dwords) << lane
+    })
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(shadow: &'a GlobalShadow) -> Self {
         Self { shadow, recent: Box::new([const { None }; RECENT]) }
@@ -79,8 +106,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn chunk(&mut self, address: u64) -> &Chunk {
         let number = address / CHUNK;
-        let slot =
-            &mut self.recent[(number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize];
+        let slot = &mut self.recent[slot(number)];
         slot.take_if(|(cached, _)| *cached != number);
         &slot.get_or_insert_with(|| (number, Self::fetch(self.shadow, number))).1
     }
@@ -112,16 +138,20 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn unsaturated(&mut self, access: &Access) -> u64 {
         let (request, [low, high]) = (&access.request, access.bounds);
-        let width = u64::from(request.width);
-        if self.is_saturated(low..high + width) {
+        if self.is_saturated(low..high + u64::from(request.width)) {
             return 0;
         }
-        active_lanes(request.mask).fold(0, |lanes, lane| {
-            let address = request.addresses[lane];
-            let word = self.chunk(address).saturated[(address % CHUNK / 256) as usize].load(Relaxed);
-            // Bits past the word shift in as zeros, which sends a load that straddles two the slow way.
-            let dwords = (1 << (address % 4 + width).div_ceil(4)) - 1;
-            lanes | u64::from(word >> (address / 4 % 64) & dwords != dwords) << lane
+        let (first, last) = (low / CHUNK, high / CHUNK);
+        if last - first >= NEIGHBOURS as u64 {
+            return unsaturated_lanes(request, |address| self.chunk(address).word(address));
+        }
+        // A gather goes to and fro between a few chunks, so each is looked up once.
+        (first..=last).for_each(|number| _ = self.chunk(number * CHUNK));
+        let chunks: [_; NEIGHBOURS] = std::array::from_fn(|index| {
+            self.recent[slot(first + index as u64)].as_ref().map(|(_, chunk)| &**chunk)
+        });
+        unsaturated_lanes(request, |address| {
+            chunks[(address / CHUNK - first) as usize % NEIGHBOURS].map_or(0, |chunk| chunk.word(address))
         })
     }
 
