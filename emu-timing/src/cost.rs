@@ -2,22 +2,52 @@
 
 use emu_core::matrix::{Pipeline, Shape};
 use emu_core::table::{Action, CacheOp, Class, Flags};
-use emu_core::{Counters, Inst, Isa, Registers, Type, sgpr};
+use emu_core::{Counters, FIRST_AGPR, Inst, Isa, Registers, Type, sgpr};
 use emu_mem::AccessKind;
 
 use crate::Card;
 use crate::tally::{Kind, Stall};
 
-/// The scoreboard starts with slower paths between units, which are all that GFX9 needs. There, the scalar
-/// unit waits for any vector instruction that writes an SGPR.
-const VECTOR_TO_SCALAR: u16 = 0;
+/// The scoreboard starts with padding: an entry that is never written, and one that is never read.
+const ALWAYS_READY: u16 = 0;
+const UNREAD: u16 = 1;
+/// Next are slower paths between units, which are all that GFX9 needs. There, the scalar unit waits for any
+/// vector instruction that writes an SGPR.
+const VECTOR_TO_SCALAR: u16 = 2;
 /// A branch sees the scalar unit's results later than the scalar unit does.
-const SCC_TO_BRANCH: u16 = 1;
-const EXEC_TO_BRANCH: u16 = 2;
+const SCC_TO_BRANCH: u16 = 3;
+const EXEC_TO_BRANCH: u16 = 4;
 /// Then come the scalar registers, the same as the scalar unit sees them, and the vector registers.
 const SCALARS: u16 = sgpr::SCC as u16 + 1;
-const FIRST_SCALAR: u16 = 3;
+const FIRST_SCALAR: u16 = 5;
 const FIRST_VECTOR: u16 = FIRST_SCALAR + 2 * SCALARS;
+
+/// The number of entries in a wave's scoreboard.
+pub fn scoreboard_size(card: &Card) -> usize {
+    let tracks_registers = card.is_rdna() || card.alu.result_latency > 0;
+    // An operand that starts at the last register may name some beyond it.
+    usize::from(if tracks_registers { FIRST_VECTOR + 2 * FIRST_AGPR + 32 } else { FIRST_SCALAR })
+}
+
+/// A list that is padded to at least `N` items, since loops of varying length defeat the host's predictor.
+#[derive(Clone, Debug)]
+pub struct Padded<T, const N: usize> {
+    first: [T; N],
+    more: Vec<T>,
+}
+
+impl<T: Copy, const N: usize> Padded<T, N> {
+    fn new(items: &[T], padding: T) -> Self {
+        let first = std::array::from_fn(|at| items.get(at).copied().unwrap_or(padding));
+        Self { first, more: items.get(N..).unwrap_or_default().into() }
+    }
+
+    #[inline(always)]
+    pub fn for_each(&self, mut each: impl FnMut(T)) {
+        self.first.into_iter().for_each(&mut each);
+        self.more.iter().copied().for_each(each);
+    }
+}
 
 /// Where a SIMD issues an instruction. Different waves can use different ports in one cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,8 +88,8 @@ pub struct Cost {
     pub holds: u16,
     pub holds_valu: u16,
     /// Scoreboard entries that must be ready, and those that it makes ready after a latency.
-    pub reads: Vec<u16>,
-    pub writes: Vec<(u16, u16)>,
+    pub reads: Padded<u16, 4>,
+    pub writes: Padded<(u16, u16), 2>,
     pub counters: Counters,
     pub access: Option<AccessKind>,
     pub bypass: Bypass,
@@ -85,8 +115,8 @@ impl Cost {
             issue: cadence,
             holds: if port == Port::None { 0 } else { cadence },
             holds_valu: 0,
-            reads: Vec::new(),
-            writes: Vec::new(),
+            reads: Padded::new(&dependencies(inst, card), ALWAYS_READY),
+            writes: Padded::new(&[], (UNREAD, 0)),
             counters: inst.counters(),
             access: if let Action::Memory(op) = row.action { Some(op.kind) } else { None },
             bypass: bypass(inst),
@@ -100,21 +130,23 @@ impl Cost {
             reads_clock: reads_clock(inst),
             operations: operations(inst),
         };
+        let mut writes = Vec::new();
         match (row.action, row.class) {
             (Action::Matrix(shape), _) => cost.time_matrix(inst, shape),
-            _ if matches!(port, Port::Valu | Port::Side) => cost.time_vector(inst, card),
-            (_, Class::Salu) => cost.time_scalar(inst, card),
+            _ if matches!(port, Port::Valu | Port::Side) => writes = cost.time_vector(inst, card),
+            (_, Class::Salu) => writes = cost.time_scalar(inst, card),
             (_, Class::Nop) => cost.issue = cadence * (1 + (inst.modifiers.simm16 & 15)),
             (_, Class::ScalarMemory) => cost.holds = cadence * u16::from(inst.dst.dwords / 4).max(1),
             (_, Class::Wait) if card.is_rdna() => cost.issue = 3,
             _ => {}
         }
-        cost.reads = dependencies(inst, card);
+        cost.writes = Padded::new(&writes, (UNREAD, 0));
         cost
     }
 
-    fn time_vector(&mut self, inst: &Inst, card: &Card) {
-        let alu = &card.alu;
+    /// Returns the writes.
+    fn time_vector(&mut self, inst: &Inst, card: &Card) -> Vec<(u16, u16)> {
+        let (alu, mut writes) = (&card.alu, Vec::new());
         let cycles = match self.class {
             Class::Convert => alu.convert,
             Class::IntMul => alu.int_mul,
@@ -136,16 +168,17 @@ impl Cost {
         let latency = cycles + alu.result_latency + if self.port == Port::Side { 2 } else { 0 };
         for registers in inst.writes() {
             if latency > self.issue {
-                self.writes.extend(entries(registers).map(|entry| (entry, latency)));
+                writes.extend(entries(registers).map(|entry| (entry, latency)));
             }
             if matches!(registers, Registers::Scalar { .. }) {
                 let latency = self.holds + alu.to_scalar_latency;
                 match card.is_rdna() {
-                    true => self.writes.extend(entries(registers).map(|it| (as_seen_by_scalar(it), latency))),
-                    false => self.writes.push((VECTOR_TO_SCALAR, latency)),
+                    true => writes.extend(entries(registers).map(|it| (as_seen_by_scalar(it), latency))),
+                    false => writes.push((VECTOR_TO_SCALAR, latency)),
                 }
             }
         }
+        writes
     }
 
     fn time_matrix(&mut self, inst: &Inst, shape: Shape) {
@@ -159,21 +192,22 @@ impl Cost {
         self.issue = 4;
     }
 
-    fn time_scalar(&mut self, inst: &Inst, card: &Card) {
+    /// Returns the writes.
+    fn time_scalar(&mut self, inst: &Inst, card: &Card) -> Vec<(u16, u16)> {
         if card.is_rdna() {
-            self.writes.extend(inst.writes().flat_map(entries).map(|entry| (entry, 2)));
-            if inst.writes().flat_map(entries).any(|entry| entry == FIRST_SCALAR + u16::from(sgpr::EXEC)) {
-                self.writes.push((EXEC_TO_BRANCH, 9));
-            }
-            return;
+            let to_branch = writes_exec(inst).then_some((EXEC_TO_BRANCH, 9));
+            return inst.writes().flat_map(entries).map(|entry| (entry, 2)).chain(to_branch).collect();
         }
         if matches!(inst.row.action, Action::Exec { .. }) || inst.row.has(Flags::HWREG) {
             self.issue = 8;
         }
-        if inst.row.has(Flags::WRITES_SCC) {
-            self.writes.push((SCC_TO_BRANCH, 8));
-        }
+        inst.row.has(Flags::WRITES_SCC).then_some((SCC_TO_BRANCH, 8)).into_iter().collect()
     }
+}
+
+pub fn writes_exec(inst: &Inst) -> bool {
+    let exec = entries(Registers::Scalar { first: sgpr::EXEC, count: 2 });
+    inst.writes().flat_map(entries).any(|entry| exec.contains(&entry))
 }
 
 /// `s_memtime`, `s_memrealtime`, and `s_getreg_b32` of GFX10's cycle counter.

@@ -1,6 +1,8 @@
 //! The event loop: it steps each wave at the cycle in which the modelled hardware would issue it.
 
+mod code;
 mod dispatcher;
+mod execute;
 mod issue;
 mod residency;
 mod simd;
@@ -11,19 +13,20 @@ mod wave;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use emu_core::{Fault, Inst, Observer, State, Stop, Workgroup};
+use emu_core::{Fault, Observer, State, Stop, Workgroup};
 
+use self::code::Code;
+pub(crate) use self::code::Site;
 use self::dispatcher::Dispatcher;
 use self::residency::Resident;
 use self::simd::{NEVER, Simd};
 use self::spin::Watch;
 use self::timeline::Timeline;
 use self::wave::Wave;
-use crate::cost::{Cost, Port};
+use crate::cost::Port;
 use crate::extrapolate::Timed;
 use crate::memory::{Counts, Footprint, Region, Shared, UnitMemory};
 use crate::occupancy::SIMDS;
-use crate::tally::Tally;
 use crate::{Caches, Job, Measurement, Plan};
 
 /// A SIMD may run this many cycles ahead of the others while it uses nothing that they share.
@@ -63,22 +66,6 @@ pub struct Leftovers {
     pub rest: u64,
 }
 
-/// One instruction of the program.
-#[derive(Clone)]
-pub(crate) struct Site {
-    pub cost: Cost,
-    pub tally: Tally,
-    pub pc: u64,
-    pub inst: Inst,
-}
-
-impl Site {
-    /// The cycles that waves spent on it.
-    pub fn cycles(&self) -> u64 {
-        self.tally.count * u64::from(self.cost.issue) + self.tally.stalls.iter().sum::<u64>()
-    }
-}
-
 struct Engine<'a> {
     job: &'a Job<'a>,
     plan: &'a Plan,
@@ -94,14 +81,13 @@ struct Engine<'a> {
     units: Vec<UnitMemory>,
     shared: Shared,
     footprint: Footprint,
-    code: Region,
+    /// The code object, in modelled addresses.
+    image: Region,
     /// The bytes between the scratch of two waves.
     scratch_stride: u64,
     /// A SIMD has its turn in cycles that have none of these bits: every fourth on GFX9.
     last_phase: u64,
-    /// In the order first reached, and for each of the program's site numbers its place here plus one.
-    sites: Vec<Site>,
-    places: Vec<u32>,
+    code: Code,
     timeline: Timeline,
     timed: Vec<Timed>,
     started: u64,
@@ -145,14 +131,13 @@ pub fn simulate(
         queue: BinaryHeap::new(),
         units: (0..units).map(|_| UnitMemory::new(card)).collect(),
         shared: Shared::new(card, plan, std::mem::take(caches)),
-        code: footprint.region(job.image).code(),
+        image: footprint.region(job.image).code(),
         footprint,
         scratch_stride: (u64::from(job.demand.scratch) * job.demand.wave_size.lanes() as u64)
             .next_multiple_of(1024),
         last_phase: u64::from(card.cadence()) - 1,
-        sites: Vec::new(),
-        places: Vec::new(),
-        timeline: Timeline::new(job.timeline, origin),
+        code: Code::default(),
+        timeline: Timeline::new(job, origin),
         timed: Vec::new(),
         started: 0,
         unit_cycles: vec![0; units],
@@ -188,7 +173,7 @@ impl Engine<'_> {
             let simd = &mut self.simds[number];
             let (time, position) = simd.next();
             simd.wakes_at = NEVER;
-            if time >= NEVER - 1 {
+            if time >= NEVER {
                 return true;
             }
             let others = self.queue.peek().map_or(NEVER, |Reverse((time, _))| *time);
@@ -288,7 +273,7 @@ impl Engine<'_> {
             unit_cycles: self.unit_cycles.iter().sum(),
             is_complete: running.is_empty() && !self.must_stop,
             instructions: self.executed,
-            sites: self.sites,
+            sites: self.code.sites,
             timed: self.timed,
             workgroups: self.started,
             busy,

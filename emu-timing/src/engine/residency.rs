@@ -6,7 +6,7 @@ use super::Engine;
 use super::simd::{Entry, NEVER};
 use super::spin::Watch;
 use super::wave::Wave;
-use crate::cost::Port;
+use crate::cost::{Port, scoreboard_size};
 use crate::extrapolate::Timed;
 use crate::occupancy::SIMDS;
 use crate::tally::Stall;
@@ -61,7 +61,8 @@ impl Engine<'_> {
                     cycles: 0,
                     waiting: Vec::new(),
                 });
-                self.waves.extend((0..self.job.demand.waves as usize).map(|wave| Wave::new(place, wave)));
+                let wave = |index| Wave::new(place, index, scoreboard_size(self.job.card));
+                self.waves.extend((0..self.job.demand.waves as usize).map(wave));
                 self.admit(place, index, sent);
             }
         }
@@ -84,7 +85,7 @@ impl Engine<'_> {
             wave.slot = slots.trailing_ones().min(63);
             *slots |= 1 << wave.slot;
             (wave.simd, wave.born, wave.counted, wave.contention) = (simd, born, born, 0);
-            (wave.code_line, wave.spin) = (u64::MAX, Watch::Off);
+            (wave.workgroup, wave.code_line, wave.spin) = (index, u64::MAX, Watch::Off);
             let entry =
                 Entry { ready: NEVER, port: Port::None, priority: 0, is_shared: true, wave: number as u32 };
             self.simds[simd].waves.push(entry);
@@ -97,7 +98,7 @@ impl Engine<'_> {
         let simd = self.waves[number].simd;
         if let Some(position) = self.simds[simd].waves.iter().position(|entry| entry.wave as usize == number)
         {
-            self.look_ahead(simd, position, now);
+            self.begin_stretch(simd, position, now);
             self.wake(simd, self.simds[simd].waves[position].ready);
         }
     }
@@ -125,8 +126,8 @@ impl Engine<'_> {
         let wave = &self.waves[self.simds[simd].waves.remove(position).wave as usize];
         let (place, resident) = (wave.group, &mut self.groups[wave.group]);
         self.simds[simd].slots &= !(1 << wave.slot);
-        self.timeline.life(wave, resident.index);
-        resident.cycles = resident.cycles.max(wave.counted - wave.born - wave.contention);
+        self.timeline.life(wave);
+        resident.cycles = resident.cycles.max(wave.uncontended_life());
         self.last_end = self.executed;
         if !resident.group.is_done() {
             return self.open_barrier(place, now);
@@ -153,8 +154,8 @@ impl Engine<'_> {
         for entry in self.simds.iter().flat_map(|simd| &simd.waves) {
             let wave = &self.waves[entry.wave as usize];
             let resident = &mut self.groups[wave.group];
-            resident.cycles = resident.cycles.max(wave.counted - wave.born - wave.contention);
-            self.timeline.life(wave, resident.index);
+            resident.cycles = resident.cycles.max(wave.uncontended_life());
+            self.timeline.life(wave);
         }
         for place in 0..self.groups.len() {
             if self.groups[place].is_live {

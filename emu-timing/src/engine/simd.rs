@@ -3,7 +3,7 @@
 use crate::cost::{Cost, Port};
 
 /// A time that never comes. Earlier ones leave a byte free for ranking.
-pub const NEVER: u64 = 1 << 56;
+pub const NEVER: u64 = 1 << 55;
 
 /// A resident wave.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ impl Simd {
     #[inline]
     pub fn next(&self) -> (u64, usize) {
         let rank = |(position, entry): (usize, &Entry)| {
-            let time = entry.ready.max(self.free[entry.port as usize]).min(NEVER - 1);
+            let time = entry.ready.max(self.free[entry.port as usize]);
             time << 8 | u64::from(3 - entry.priority) << 6 | position as u64
         };
         let best = self.waves.iter().enumerate().map(rank).min().unwrap_or(u64::MAX);

@@ -1,9 +1,9 @@
 //! A bounded record of what waves did when.
 
 use super::wave::Wave;
-use crate::Span;
 use crate::occupancy::SIMDS;
 use crate::tally::Stall;
+use crate::{Job, Span};
 
 /// The most stalls that are kept, and the most lives of waves.
 const MOST: usize = 50_000;
@@ -12,44 +12,48 @@ const SHORTEST_STALL: u64 = 48;
 /// Stalls are kept for this many units, so that they cover a useful stretch of time.
 const DETAILED_UNITS: usize = 2;
 
-#[derive(Default)]
 pub struct Timeline {
     pub spans: Vec<Span>,
     /// How many more of each it may take.
     stalls_left: usize,
     lives_left: usize,
     origin: u64,
+    image: u64,
 }
 
 impl Timeline {
-    pub fn new(enabled: bool, origin: u64) -> Self {
-        let room = if enabled { MOST } else { 0 };
-        Self { spans: Vec::new(), stalls_left: room, lives_left: room, origin }
+    pub fn new(job: &Job<'_>, origin: u64) -> Self {
+        let room = if job.timeline { MOST } else { 0 };
+        Self { spans: Vec::new(), stalls_left: room, lives_left: room, origin, image: job.image }
     }
 
     /// `wave` stalls from the time up to which it is counted.
-    #[inline]
-    pub fn stall(&mut self, wave: &Wave, workgroup: u64, until: u64, stall: Stall, pc: u64) {
-        if self.stalls_left > 0
-            && until - wave.counted >= SHORTEST_STALL
-            && wave.simd < DETAILED_UNITS * SIMDS
-        {
+    #[inline(always)]
+    pub fn stall(&mut self, wave: &Wave, until: u64, stall: Stall, pc: u64) {
+        if self.stalls_left > 0 {
+            self.record_stall(wave, until, stall, pc);
+        }
+    }
+
+    #[cold]
+    fn record_stall(&mut self, wave: &Wave, until: u64, stall: Stall, pc: u64) {
+        if until - wave.counted >= SHORTEST_STALL && wave.simd < DETAILED_UNITS * SIMDS {
             self.stalls_left -= 1;
-            let span = self.span(wave, workgroup, wave.counted, until);
+            let (span, pc) = (self.span(wave, wave.counted, until), pc.wrapping_sub(self.image));
             self.spans.push(Span { stall: Some(stall.name().into()), pc, ..span });
         }
     }
 
-    pub fn life(&mut self, wave: &Wave, workgroup: u64) {
+    pub fn life(&mut self, wave: &Wave) {
         if self.lives_left > 0 {
             self.lives_left -= 1;
-            self.spans.push(self.span(wave, workgroup, wave.born, wave.counted));
+            self.spans.push(self.span(wave, wave.born, wave.counted));
         }
     }
 
-    fn span(&self, wave: &Wave, workgroup: u64, start: u64, end: u64) -> Span {
+    fn span(&self, wave: &Wave, start: u64, end: u64) -> Span {
         Span {
-            workgroup,
+            workgroup: wave.workgroup,
             wave: wave.index as u32,
             multiprocessor: (wave.simd / SIMDS) as u32,
             simd: (wave.simd % SIMDS) as u32,

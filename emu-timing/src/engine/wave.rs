@@ -4,6 +4,9 @@ use std::collections::VecDeque;
 
 use emu_core::Wait;
 
+use super::Site;
+use super::timeline::Timeline;
+use crate::cost::Cost;
 use crate::tally::Stall;
 
 /// The operations that a wait counter counts: when each ends, oldest first, and what it waits for.
@@ -37,14 +40,20 @@ impl Counter {
     }
 }
 
+#[derive(Default)]
 pub struct Wave {
     /// Its workgroup's place in the engine, and its own index there.
     pub group: usize,
     pub index: usize,
+    /// The workgroup that it belongs to.
+    pub workgroup: u64,
     pub simd: usize,
     pub slot: u32,
     /// Its next instruction, or `None` if it will fault there.
     pub site: Option<usize>,
+    /// How many instructions it has run but not issued, and their active lanes.
+    pub ahead: u32,
+    pub lanes: u32,
     pub born: u64,
     /// Every cycle before this has been counted as issuing or as a stall.
     pub counted: u64,
@@ -61,37 +70,41 @@ pub struct Wave {
 }
 
 impl Wave {
-    pub fn new(group: usize, index: usize) -> Self {
-        Self {
-            group,
-            index,
-            simd: 0,
-            slot: 0,
-            site: None,
-            born: 0,
-            counted: 0,
-            contention: 0,
-            code_line: 0,
-            vm: Counter::default(),
-            vs: Counter::default(),
-            lgkm: Counter::default(),
-            scoreboard: Vec::new(),
-            spin: Default::default(),
-        }
+    pub fn new(group: usize, index: usize, scoreboard_size: usize) -> Self {
+        Self { group, index, scoreboard: vec![0; scoreboard_size], ..Self::default() }
     }
 
-    /// When a scoreboard entry is ready.
-    #[inline]
-    pub fn ready(&self, entry: u16) -> u64 {
-        self.scoreboard.get(usize::from(entry)).copied().unwrap_or(0)
+    /// Counts the cycles up to `until`, if there are any, as a stall at `site`.
+    #[inline(always)]
+    pub fn stall(&mut self, site: &mut Site, until: u64, cause: Stall, timeline: &mut Timeline) {
+        let until = until.max(self.counted);
+        site.tally.stalls[cause as usize] += until - self.counted;
+        timeline.stall(self, until, cause, site.pc);
+        self.counted = until;
     }
 
-    #[inline]
-    pub fn set_ready(&mut self, entry: u16, time: u64) {
-        if self.scoreboard.len() <= entry.into() {
-            self.scoreboard.resize(usize::from(entry) + 1, 0);
-        }
-        self.scoreboard[usize::from(entry)] = time;
+    #[inline(always)]
+    pub fn issue(&mut self, site: &mut Site, now: u64, timeline: &mut Timeline) {
+        self.contention += now.saturating_sub(self.counted);
+        self.stall(site, now, site.cost.contention, timeline);
+        let Site { cost, tally, .. } = site;
+        (self.counted, self.ahead) = (now + u64::from(cost.issue), self.ahead - 1);
+        tally.count += 1;
+        tally.lanes += u64::from(self.lanes) * u64::from(cost.is_vector);
+        cost.writes
+            .for_each(|(entry, latency)| self.scoreboard[usize::from(entry)] = now + u64::from(latency));
+    }
+
+    #[inline(always)]
+    pub fn operands_ready(&self, cost: &Cost) -> u64 {
+        let mut ready = 0;
+        cost.reads.for_each(|entry| ready = self.scoreboard[usize::from(entry)].max(ready));
+        ready
+    }
+
+    /// Its cycles so far, less those that it waited for busy units.
+    pub fn uncontended_life(&self) -> u64 {
+        self.counted - self.born - self.contention
     }
 
     /// When a wait ends, and what it waits for longest.

@@ -1,25 +1,26 @@
 //! LDS bank conflicts.
 
-use emu_mem::{Access, AccessKind, active_lanes};
+use emu_mem::{AccessKind, Request, active_lanes};
 
 const BANKS: usize = 32;
+/// The bytes of the widest element.
+pub const WIDEST: u64 = 16;
 
 /// The lanes that a 128-bit read serves together, in each half of a wave64 (measured on MI300).
 const WIDE_READ_GROUPS: [u64; 4] = [0x00f0_000f, 0x000f_00f0, 0xf000_0f00, 0x0f00_f000];
 
 /// The cycles for which an access uses the banks, and how many of those are due to conflicts.
-pub fn lds_cycles(access: &Access, lanes: usize) -> (u32, u32) {
-    let request = &access.request;
+pub fn lds_cycles(request: &Request, kind: AccessKind, lanes: usize) -> (u32, u32) {
     let dwords = usize::from(request.width).div_ceil(4).next_power_of_two();
     let size = BANKS / dwords;
     let (mut cycles, groups) = (0, lanes / size);
     for group in 0..groups {
-        let members = match (dwords, access.kind) {
+        let members = match (dwords, kind) {
             (4, AccessKind::Load) => WIDE_READ_GROUPS[group % 4] << (group / 4 * 32),
             _ => (u64::MAX >> (64 - size)) << (group * size),
         };
         // Atomics on one address take turns, where other accesses share it.
-        let shares = access.kind != AccessKind::Atomic;
+        let shares = kind != AccessKind::Atomic;
         cycles += depth(&request.addresses, request.mask & members, dwords, shares).max(1);
     }
     (cycles, cycles - groups as u32)

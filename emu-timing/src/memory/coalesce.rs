@@ -1,17 +1,18 @@
 //! How the vector L1 takes in a wave's addresses: how long that takes, and which lines it asks for.
 
-use emu_mem::{Request, active_lanes};
+use emu_mem::{AccessKind, Request, active_lanes};
 
 use super::banks;
+use super::patterns::Piece;
 
-/// Calls `each` with every line that a request touches, once for each run of lanes in it, with their mask.
+/// Calls `each` with the address of every line that a request touches, once for each run of lanes in it, with their mask.
 #[inline]
 pub fn lines(request: &Request, offset: u64, shift: u32, mut each: impl FnMut(u64, u64)) {
     let (mut current, mut lanes) = (u64::MAX, 0);
     let mut touch = |line: u64, lane: usize| {
         if line != current {
             if lanes > 0 {
-                each(current, lanes);
+                each(current << shift, lanes);
             }
             (current, lanes) = (line, 0);
         }
@@ -26,12 +27,29 @@ pub fn lines(request: &Request, offset: u64, shift: u32, mut each: impl FnMut(u6
         }
     }
     if lanes > 0 {
-        each(current, lanes);
+        each(current << shift, lanes);
     }
 }
 
+/// Lists the requests that a vector access makes of the cache, for lines of `1 << shift` bytes.
+pub fn pieces(request: &Request, kind: AccessKind, offset: u64, shift: u32, pieces: &mut Vec<Piece>) {
+    let merges = kind != AccessKind::Atomic;
+    lines(request, offset, shift, |offset, lanes| {
+        // Lanes that alternate between a few lines, as in a small tile, still share requests.
+        if merges && pieces.iter().rev().take(4).any(|piece| piece.offset == offset) {
+            return;
+        }
+        let count = lanes.count_ones();
+        let mut is_sliver = count >= 4 && count * u32::from(request.width) <= 64;
+        if let Some(other_half) = pieces.last_mut().filter(|last| last.offset >> 7 == offset >> 7) {
+            (other_half.is_sliver, is_sliver) = (false, false);
+        }
+        pieces.push(Piece { offset, turns: if merges { 1 } else { most_alike(request, lanes) }, is_sliver });
+    });
+}
+
 /// The most lanes of `mask` that have one address.
-pub fn most_alike(request: &Request, mut mask: u64) -> u32 {
+fn most_alike(request: &Request, mut mask: u64) -> u32 {
     let mut most = 0;
     while mask != 0 {
         let address = request.addresses[mask.trailing_zeros() as usize];

@@ -1,9 +1,11 @@
 //! One instruction's accesses, reduced to what timing needs.
 
-use emu_core::{Observer, Step};
-use emu_mem::{AccessKind, Memory, Space};
+use emu_core::table::{Action, Addressing};
+use emu_core::{Inst, Observer, Step, Wave};
+use emu_mem::{AccessKind, Memory, Request, Space};
 
-use super::{banks, coalesce};
+use super::patterns::{Patterns, Piece};
+use super::{SCALAR_LINE, banks, coalesce};
 
 /// Scratch and code get modelled addresses that no allocation has.
 const SCRATCH: u64 = 0x1c << 32;
@@ -48,6 +50,7 @@ pub struct Footprint {
     memory: Memory,
     /// Recent allocations, by guest address.
     known: [(u64, Region); 16],
+    patterns: Patterns,
     line_shift: u32,
     is_rdna: bool,
 }
@@ -62,6 +65,7 @@ impl Footprint {
             scratch: 0,
             memory,
             known: Default::default(),
+            patterns: Patterns::default(),
             line_shift: line.ilog2(),
             is_rdna,
         }
@@ -80,51 +84,92 @@ impl Footprint {
         region
     }
 
-    fn record(&mut self, step: &Step<'_>) {
+    fn clear(&mut self) {
         self.touches.clear();
         (self.l1_cycles, self.lds_cycles, self.conflict_cycles) = (0, 0, 0);
+    }
+
+    /// Fills it for a DS instruction that is about to run, so that its accesses need not be logged.
+    /// Returns false for the few that do not simply address by a register.
+    pub fn foresee_lds(&mut self, pc: u64, inst: &Inst, wave: &Wave) -> bool {
+        let (Action::Memory(op), Some(register)) = (inst.row.action, inst.src[Inst::ADDRESS].vgpr()) else {
+            return false;
+        };
+        // Moving every lane by whole elements changes no conflict.
+        let (offset, elements) = match op.addressing {
+            Addressing::Usual => (inst.modifiers.offset as u32, 1),
+            Addressing::Pair(_) => (0, 2),
+            _ => return false,
+        };
+        let base = wave.vgpr(register);
+        let request =
+            Request::new(Space::Lds, op.bytes, wave.exec(), |lane| base[lane].wrapping_add(offset).into());
+        self.clear();
+        self.add_lds(pc, &request, op.kind, wave);
+        (self.lds_cycles, self.conflict_cycles) =
+            (elements * self.lds_cycles, elements * self.conflict_cycles);
+        true
+    }
+
+    fn record(&mut self, step: &Step<'_>) {
+        self.clear();
         for access in step.accesses {
             let request = &access.request;
             let (region, offset) = match request.space {
                 Space::Lds => {
-                    let (cycles, conflicts) = banks::lds_cycles(access, step.wave.size().lanes());
-                    self.lds_cycles += cycles;
-                    self.conflict_cycles += conflicts;
+                    self.add_lds(step.pc, request, access.kind, step.wave);
                     continue;
                 }
                 Space::Scratch => (Region::SCRATCH, SCRATCH + self.scratch),
                 Space::Global => (self.region(access.allocation), access.to_modelled),
             };
-            let shift = if access.scalar { 6 } else { self.line_shift };
-            let (touches, merges) = (&mut self.touches, access.kind != AccessKind::Atomic);
-            coalesce::lines(request, offset, shift, |line, lanes| {
-                let address = line << shift;
-                let turns = if merges { 1 } else { coalesce::most_alike(request, lanes) };
-                // Lanes that alternate between a few lines, as in a small tile, still share requests.
-                if !(merges && touches.iter().rev().take(4).any(|touch| touch.address == address)) {
-                    let count = lanes.count_ones();
-                    let mut is_sliver = count >= 4 && count * u32::from(request.width) <= 64;
-                    if let Some(other_half) =
-                        touches.last_mut().filter(|last| last.address >> 7 == address >> 7)
-                    {
-                        (other_half.is_sliver, is_sliver) = (false, false);
-                    }
-                    touches.push(Touch { address, region, turns, is_sliver });
-                }
-            });
-            self.l1_cycles += match (access.scalar, self.is_rdna) {
-                (true, _) => 0,
-                (_, true) => coalesce::gfx10_cycles(request),
-                (_, false) => coalesce::gfx9_cycles(request),
-            };
+            match access.scalar {
+                true => coalesce::lines(request, offset, SCALAR_LINE.ilog2(), |address, _| {
+                    self.touches.push(Touch { address, region, turns: 1, is_sliver: false })
+                }),
+                false => self.add_vector(step.pc, request, access.kind, region, offset),
+            }
         }
+    }
+
+    fn add_lds(&mut self, pc: u64, request: &Request, kind: AccessKind, wave: &Wave) {
+        let (pattern, _) = self.patterns.find(pc, request, 0, banks::WIDEST, |pattern, _| {
+            (pattern.cycles, pattern.conflicts) = banks::lds_cycles(request, kind, wave.size().lanes());
+        });
+        self.lds_cycles += pattern.cycles;
+        self.conflict_cycles += pattern.conflicts;
+    }
+
+    fn add_vector(&mut self, pc: u64, request: &Request, kind: AccessKind, region: Region, offset: u64) {
+        let (shift, is_rdna) = (self.line_shift, self.is_rdna);
+        let (pattern, base) =
+            self.patterns.find(pc, request, offset, 128.max(1 << shift), |pattern, base| {
+                pattern.cycles =
+                    if is_rdna { coalesce::gfx10_cycles(request) } else { coalesce::gfx9_cycles(request) };
+                coalesce::pieces(request, kind, offset.wrapping_sub(base), shift, &mut pattern.pieces);
+            });
+        self.l1_cycles += pattern.cycles;
+        self.touches.extend(pattern.pieces.iter().map(|&Piece { offset, turns, is_sliver }| Touch {
+            address: base.wrapping_add(offset),
+            region,
+            turns,
+            is_sliver,
+        }));
     }
 }
 
 /// Fills a footprint, and shows everything to another observer too.
 pub struct Probe<'a, 'b> {
     pub footprint: &'a mut Footprint,
-    pub other: Option<&'a mut (dyn Observer + 'b)>,
+    /// Whether the footprint is still to be filled.
+    pub records: bool,
+    other: Option<&'a mut (dyn Observer + 'b)>,
+}
+
+impl<'a, 'b> Probe<'a, 'b> {
+    pub fn new(footprint: &'a mut Footprint, other: Option<&'a mut (dyn Observer + 'b)>) -> Self {
+        Self { footprint, records: false, other }
+    }
 }
 
 impl Observer for Probe<'_, '_> {
@@ -140,7 +185,7 @@ impl Observer for Probe<'_, '_> {
 
     #[inline]
     fn after(&mut self, step: &Step<'_>) {
-        if step.inst.row.class.is_memory() {
+        if std::mem::take(&mut self.records) {
             self.footprint.record(step);
         }
         self.other.iter_mut().for_each(|other| other.after(step));

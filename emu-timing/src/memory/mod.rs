@@ -6,6 +6,7 @@ mod footprint;
 mod history;
 mod level;
 mod lines;
+mod patterns;
 mod peers;
 mod pipe;
 mod shared;
