@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use amdemu::{Performance, Profile, Report};
 
 use super::{Place, Sources, by_line, main_stalls, remarks, roofline, total_cycles};
+use crate::console::safe;
 use crate::performance::{duration, occupancy, percent, ranked, sample, shares};
 use crate::render::{counted, grouped, resources};
 
@@ -14,7 +15,7 @@ const HOT: usize = 8;
 const BARS: usize = 8;
 
 fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    safe(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 pub fn page(report: &Report, performance: &Performance, profile: &Profile, sources: &Sources) -> String {

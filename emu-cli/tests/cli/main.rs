@@ -9,4 +9,5 @@ mod listing;
 mod mistakes;
 mod run;
 mod suite;
+mod timing;
 mod trace;
