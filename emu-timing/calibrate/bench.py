@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import functools
 import json
 import re
 import subprocess
@@ -35,6 +36,11 @@ GPUS: dict[str, tuple[str, dict[str, int]]] = {
 }
 
 
+@functools.cache
+def built_in(amdemu: str, card: str) -> str:
+    return subprocess.run([amdemu, "devices", card], capture_output=True, text=True, check=True).stdout
+
+
 @dataclass
 class Point:
     """One published figure, and how to get the model's."""
@@ -52,6 +58,8 @@ class Point:
     instance: str = ""
     # Whether the point stands for a much longer launch, in which the cost of launching vanishes.
     is_shortened: bool = False
+    # The flags of a shorter launch whose time is taken off, with that of filling the caches.
+    less: str = ""
     chip: dict[str, int] | None = None
 
 
@@ -84,12 +92,7 @@ class Bench:
 
     def device(self, point: Point) -> Path:
         card, chip = GPUS[point.row["gpu"]]
-        if self.devices:
-            text = (self.devices / f"{card}.toml").read_text()
-        else:
-            text = subprocess.run(
-                [self.amdemu, "devices", card], capture_output=True, text=True, check=True
-            ).stdout
+        text = (self.devices / f"{card}.toml").read_text() if self.devices else built_in(self.amdemu, card)
         changes = {**chip, **(point.chip or {}), "target": f'"{point.row["target"]}"'}
         for key, value in changes.items():
             text = re.sub(rf"^{key} = .*", f"{key} = {value}", text, count=1, flags=re.MULTILINE)
@@ -99,18 +102,20 @@ class Bench:
                 path.write_text(text)
         return path
 
-    def modelled(self, point: Point) -> float:
+    def measure(self, point: Point, flags: str) -> float:
         """`field` is the report's, or `timer` for the cycles that the kernel stores in its first argument."""
         mode = "run --print 0:0..1" if point.field == "timer" else f"estimate --sample {self.sample}"
-        words = f"{mode} --json --threads 1 --kernel {point.kernel} {point.flags}".split()
+        words = f"{mode} --json --threads 1 --kernel {point.kernel} {flags}".split()
         code, device = self.objects[point.row["target"]], self.device(point)
         done = subprocess.run([self.amdemu, *words, code, "--device", device], capture_output=True, text=True)
         if done.returncode != 0:
             raise SystemExit(f"{point.label} on {point.row['gpu']} failed:\n{done.stderr}")
         report: dict[str, Any] = json.loads(done.stdout)
         if point.field == "timer":
-            return point.factor * float(next(iter(report["buffers"].values()))["values"][0])
-        value = float(report[point.field])
-        if point.is_shortened:
-            value *= 1 - report["performance"]["launch_cycles"] / report["cycles"]
+            return float(next(iter(report["buffers"].values()))["values"][0])
+        launching = report["performance"]["launch_cycles"] / report["cycles"] if point.is_shortened else 0
+        return float(report[point.field] * (1 - launching))
+
+    def modelled(self, point: Point) -> float:
+        value = self.measure(point, point.flags) - (self.measure(point, point.less) if point.less else 0)
         return point.factor / value if point.is_rate else point.factor * value

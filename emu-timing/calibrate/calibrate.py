@@ -8,7 +8,6 @@ the sets is above 10%, or any set's is above 25%.
 from __future__ import annotations
 
 import argparse
-import random
 import sys
 import tempfile
 from collections import defaultdict
@@ -19,13 +18,14 @@ from statistics import mean
 from bench import Bench, Point
 from sets import SETS
 
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
-def choose(points: list[Point], count: int, seed: int) -> list[Point]:
-    """One point at random from each of `count` equal stretches of the file, so that all of it is covered."""
+
+def choose(points: list[Point], count: int) -> list[Point]:
+    """One point from each of `count` equal stretches, at a place that follows no column's cycle."""
     if not 0 < count < len(points):
         return points
-    draw = random.Random(seed)
-    return [points[int((at + draw.random()) * len(points) / count)] for at in range(count)]
+    return [points[int((at + at * GOLDEN_RATIO % 1) * len(points) / count)] for at in range(count)]
 
 
 def compare(bench: Bench, options: argparse.Namespace) -> bool:
@@ -34,7 +34,7 @@ def compare(bench: Bench, options: argparse.Namespace) -> bool:
     for make in SETS:
         if not any(word in make.__name__ for word in options.sets.split(",")):
             continue
-        points = choose(list(make(bench)), options.points, options.seed)
+        points = choose(list(make(bench)), options.points)
         bench.compile(points)
         errors: dict[str, list[float]] = defaultdict(list)
         with ThreadPoolExecutor(options.jobs) as pool:
@@ -64,9 +64,8 @@ def main() -> int:
         "--devices", type=Path, help="a folder of device files to try in place of the built-in"
     )
     parser.add_argument("--sets", default="", help="only sets whose name holds one of these words")
-    parser.add_argument("--points", type=int, default=24, help="from each set; 0 for all")
-    parser.add_argument("--seed", type=int, default=0, help="chooses the points")
-    parser.add_argument("--sample", type=int, default=200_000, help="instructions to time for each")
+    parser.add_argument("--points", type=int, default=100, help="from each set; 0 for all")
+    parser.add_argument("--sample", type=int, default=100_000, help="instructions to time for each")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep compiled kernels between runs")
     parser.add_argument("--jobs", "-j", type=int, default=2, help="points to run at once")
     parser.add_argument("--verbose", "-v", action="store_true", help="show every point")

@@ -76,9 +76,9 @@ typedef struct { float x, y, z; } three;
 #define CACHE_READ(name, n, block)                                                                      \
     KERNEL name(global float4 *a, uint passes, uint zero) {                                             \
         float4 sum = 0;                                                                                 \
-        __attribute__((opencl_unroll_hint(n < 8 * block ? 8 * block / n : 1)))                          \
+        __attribute__((opencl_unroll_hint(n < 32 * block ? 32 * block / n : 1)))                        \
         for (uint pass = 0; pass < passes; pass++) {                                                    \
-            _Pragma("unroll 8") for (uint i = 0; i < n; i += block) sum += a[i + T] * a[n + i + T];     \
+            _Pragma("unroll 32") for (uint i = 0; i < n; i += block) sum += a[i + T] * a[n + i + T];    \
             sum *= 1.3f;                                                                                \
             a += zero;                                                                                  \
         }                                                                                               \

@@ -100,18 +100,19 @@ def cache_read_bandwidth(bench: Bench) -> Iterator[Point]:
         kib, groups = int(row["buffer_kib"]), MULTIPROCESSORS[row["gpu"]]
         if float(row["spread_pct"]) > 10 or (row["gpu"] == "RX6900XT" and kib > 128):
             continue
-        vectors, passes = 32 * kib, max(2, 4096 // kib)
+        vectors, passes = 32 * kib, max(1, 2048 // kib)
+        buffer, cold = f"u8[{1024 * kib + 16384}]", 1 if kib < 256 << 10 else 0
         block = {128: 128, 256: 256, 768: 256}.get(vectors, 512)
         yield Point(
             row,
             f"{kib} KiB",
             float(row["best_gb_s"]),
             f"cache{kib}",
-            launch(groups, block, f"u8[{1024 * kib + 16384}]", passes, 0),
+            launch(groups, block, buffer, cold + passes, 0),
             1.024 * kib * groups * passes,
             is_rate=True,
             instance=f"CACHE_READ(cache{kib}, {vectors}, {block})",
-            is_shortened=True,
+            less=launch(groups, block, buffer, cold, 0),
         )
 
 

@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use emu_core::table::Class;
 
 use crate::engine::Site;
-use crate::extrapolate::{Coarse, Timed};
+use crate::extrapolate::{Coarse, Timed, smooth_max};
 use crate::memory::Counts;
 use crate::occupancy::SIMDS;
 use crate::tally::{Kind, Stall, named_stalls};
+use crate::workload::Bin;
 use crate::{CacheUse, Effort, HotSpot, Job, Performance, Plan, Roofline, Sample, Span, Workload};
 
 /// The raw result of [`crate::simulate`].
 pub struct Measurement {
     /// From the first dispatch to the last wave's end.
     pub(crate) cycles: u64,
-    /// The same for each unit's last workgroup, summed.
-    pub(crate) unit_cycles: u64,
+    /// The same for each unit's last workgroup.
+    pub(crate) unit_cycles: Vec<u64>,
     /// Whether every workgroup of the plan ran to its end.
     pub(crate) is_complete: bool,
     pub(crate) instructions: u64,
@@ -64,7 +65,7 @@ impl Measurement {
         performance.sample = (!is_exact).then_some(Sample {
             workgroups: self.workgroups,
             instructions: self.instructions,
-            multiprocessors: plan.units,
+            multiprocessors: plan.timed.units,
         });
         performance.bottleneck = crate::verdict::bottleneck(&performance, job, cycles);
         Conclusion { cycles: cycles + launch_cycles, instructions, performance, notes }
@@ -77,24 +78,29 @@ impl Measurement {
         workload: &Workload,
         notes: &mut Vec<String>,
     ) -> (u64, u64) {
-        let busiest = self.busy.iter().map(|(_, cycles)| *cycles).fold(0.0, f64::max);
-        let saturated = busiest * f64::from(plan.units) / self.instructions as f64;
-        let coarse = Coarse::fit(&self.timed, saturated, plan.workgroups_per_unit);
+        let busiest = self.busy.iter().filter(|(name, _)| *name != "dispatch").map(|(_, cycles)| *cycles);
+        let saturated = busiest.fold(0.0, f64::max) * f64::from(plan.timed.units) / self.instructions as f64;
+        let coarse = Coarse::fit(&self.timed, saturated, self.cycles_in_loops(job), plan.workgroups_per_unit);
         let sampled: Vec<_> = self.timed.iter().map(|timed| timed.instructions as f64).collect();
-        let (means, instructions) = match job.effort == Effort::Estimate && !plan.is_whole() {
-            true => self.guess_work(job, plan, workload),
-            false => (workload.means(), workload.total()),
+        let sampled_bins: Vec<_> = sampled.iter().copied().map(Bin::even).collect();
+        let (bins, instructions) = if job.effort == Effort::Estimate && !plan.is_whole() {
+            // Only the sample ran, so each of its workgroups stands for those around it.
+            let mean = workload.total() as f64 / plan.sample().len() as f64;
+            let bins = if self.is_complete { sampled_bins.clone() } else { vec![Bin::even(mean)] };
+            (bins, (mean * job.workgroups as f64) as u64)
+        } else {
+            (workload.bins(), workload.total())
         };
-        // With uneven work, which unit ends last is luck, so the sum over units is the steadier yardstick.
+        // With uneven work, which unit ends last is luck, so all that end late are the yardstick.
         let scale = match coarse.is_uneven && self.is_complete && sampled.len() as u64 == self.workgroups {
             true => {
-                self.unit_cycles as f64 / coarse.ends(sampled.iter().copied(), plan.units).iter().sum::<f64>()
+                smooth_max(self.unit_cycles.iter().map(|&it| it as f64))
+                    / smooth_max(coarse.ends(&sampled, plan.timed, 0))
             }
-            false => self.cycles as f64 / coarse.grid_makespan(&sampled, self.workgroups, plan.units),
+            false => self.cycles as f64 / coarse.makespan(&sampled_bins, self.workgroups, plan.timed),
         };
-        let grid = coarse.grid_makespan(&means, job.workgroups, plan.active_units);
-        let longest = workload.longest() as f64;
-        let cycles = scale * grid.max(coarse.cycles_alone(longest));
+        let grid = coarse.makespan(&bins, job.workgroups, plan.real);
+        let longest = bins.iter().map(|bin| bin.longest).fold(0.0, f64::max);
         if !self.is_complete {
             notes.push(format!(
                 "timing stopped after {} instructions; the rest is extrapolated",
@@ -105,17 +111,18 @@ impl Measurement {
         {
             notes.push("the longest workgroups were not in the timed sample, so the cycles are rough".into());
         }
-        (cycles as u64, instructions)
+        ((scale * grid) as u64, instructions)
     }
 
-    /// Where only the sample ran, each of its workgroups stands for those around it.
-    fn guess_work(&self, job: &Job<'_>, plan: &Plan, workload: &Workload) -> (Vec<f64>, u64) {
-        let mean = workload.total() as f64 / plan.sample().len() as f64;
-        let means = match self.is_complete {
-            true => self.timed.iter().map(|timed| timed.instructions as f64).collect(),
-            false => vec![mean],
-        };
-        (means, (mean * job.workgroups as f64) as u64)
+    /// What an instruction that waves ran more than once adds to its workgroup's life, without contention.
+    fn cycles_in_loops(&self, job: &Job<'_>) -> Option<f64> {
+        let (waves, mut repeats, mut cycles) = (u64::from(job.demand.waves), 0.0, 0.0);
+        for site in self.sites.iter().filter(|site| site.tally.count > waves * self.workgroups) {
+            let own = site.cycles() - site.tally.stalls[site.cost.contention as usize];
+            let count = (site.tally.count - waves * self.workgroups) as f64;
+            (repeats, cycles) = (repeats + count, cycles + count * own as f64 / site.tally.count as f64);
+        }
+        (repeats > 0.0).then(|| cycles / repeats / waves as f64)
     }
 
     fn scaler(&self, instructions: u64) -> impl Fn(u64) -> u64 + Copy + use<> {
@@ -137,13 +144,16 @@ impl Measurement {
         let cycles = cycles.max(1) as f64;
         let share_of_time = |(name, busy): &(&str, f64)| {
             let is_per_unit = ["valu", "matrix", "scalar", "lds", "vector-cache"].contains(name);
-            let part =
-                if is_per_unit { f64::from(plan.units) / f64::from(plan.active_units) } else { plan.share };
+            let part = if is_per_unit {
+                f64::from(plan.timed.units) / f64::from(plan.real.units)
+            } else {
+                plan.share
+            };
             (name.to_string(), rounded((busy * growth * part / cycles).min(1.0)))
         };
         let mut occupancy = card.occupancy(&job.demand);
         occupancy.achieved_waves_per_simd = rounded(
-            (wave_cycles as f64 / cycles / f64::from(plan.active_units) / SIMDS as f64)
+            (wave_cycles as f64 / cycles / f64::from(plan.real.units) / SIMDS as f64)
                 .min(occupancy.waves_per_simd.max(1.0)),
         );
         let cache = |(name, counts): &(&str, Counts)| CacheUse {

@@ -11,12 +11,14 @@ use crate::Job;
 use crate::cost::reads_clock;
 use crate::memory::scatter;
 
-const WAVES: u64 = 8;
-/// The most instructions that it runs of one wave, and of all but the last.
-const PATIENCE: u64 = 1 << 14;
+/// It runs up to this many waves, but starts no more after `ENOUGH` instructions.
+const WAVES: u64 = 32;
+const ENOUGH: u64 = 1 << 14;
+/// The most instructions that it runs of one wave.
+const PATIENCE: u64 = 1 << 17;
 
 pub struct Forecast {
-    /// The instructions of a workgroup, as far as it looked.
+    /// The instructions of a workgroup, and if it saw no wave end, at least the budget.
     pub instructions: f64,
     /// Whether workgroups differ much in that.
     pub is_uneven: bool,
@@ -25,7 +27,8 @@ pub struct Forecast {
     pub needs_all: bool,
 }
 
-pub fn forecast(job: &Job<'_>) -> Forecast {
+/// `budget` is the instructions that will be timed.
+pub fn forecast(job: &Job<'_>, budget: u64) -> Forecast {
     let (mut group, mut polls, mut counts) = (job.grid.new_workgroup(), Polls::default(), Vec::new());
     for wave in 0..WAVES.min(job.workgroups) {
         // The first workgroup is often the one that does not wait, so it comes late.
@@ -33,13 +36,14 @@ pub fn forecast(job: &Job<'_>) -> Forecast {
         job.grid.prepare(index, &mut group);
         polls.last = None;
         counts.push(rehearse(&mut group, &mut polls));
-        if counts.iter().sum::<u64>() >= PATIENCE {
+        if counts.iter().sum::<u64>() >= ENOUGH {
             break;
         }
     }
     let mean = counts.iter().sum::<u64>() as f64 / counts.len() as f64;
+    let least = if counts == [PATIENCE] { budget as f64 } else { 0.0 };
     Forecast {
-        instructions: mean * f64::from(job.demand.waves),
+        instructions: least.max(mean * f64::from(job.demand.waves)),
         is_uneven: counts.iter().any(|&count| count as f64 > 1.5 * mean),
         needs_all: polls.seen,
     }

@@ -1,12 +1,13 @@
 //! Choosing which workgroups to time.
 //!
-//! A sample is a slice of the device: a few CUs, with their share of the grid and of the memory's bandwidth.
+//! A sample is a slice of the device: a few CUs of one die, with their share of the grid and of the memory's bandwidth.
 
 use emu_core::Workgroup;
 use emu_mem::Memory;
 
+use crate::extrapolate::Machine;
 use crate::memory::scatter;
-use crate::pilot::{self, Forecast};
+use crate::pilot;
 use crate::{Card, Demand};
 
 /// A slice whose share of the grid is more than this is given only part of it.
@@ -68,12 +69,15 @@ pub struct Plan {
     /// In increasing order; empty for the whole grid.
     sample: Vec<u64>,
     pub(crate) workgroups: u64,
-    /// The units that are modelled, and those that the real launch uses.
-    pub(crate) units: u32,
-    pub(crate) active_units: u32,
+    /// The part of the device that is modelled, and the part that the real launch uses.
+    pub(crate) timed: Machine,
+    pub(crate) real: Machine,
     pub(crate) workgroups_per_unit: u32,
-    /// The sample's part of the device's bandwidth.
+    /// The slice's part of the device's bandwidth, and of the grid, which is nearly the same.
     pub(crate) share: f64,
+    pub(crate) density: f64,
+    /// The sample repeats its places after this many workgroups, if it does.
+    pub(crate) period: Option<u64>,
     /// How many workgroups of the slice each sampled one stands for.
     pub(crate) pace: f64,
     /// After this many instructions, timing stops and the rest is extrapolated.
@@ -83,7 +87,9 @@ pub struct Plan {
 impl Plan {
     /// Plans a job. This may rehearse a few waves, which changes no memory.
     pub fn new(job: &Job<'_>) -> Self {
-        let active_units = job.workgroups.min(job.card.units().into()) as u32;
+        let (launch, units) = (&job.card.launch, job.workgroups.min(job.card.units().into()) as u32);
+        let interval = launch.workgroup_interval.max(launch.wave_interval * f64::from(job.demand.waves));
+        let real = Machine { units, dies: job.card.chip.dies.min(units), interval };
         let (budget, patience) = match job.effort {
             Effort::Sampled => (1 << 19, 1 << 24),
             Effort::Estimate => (1 << 22, 1 << 25),
@@ -92,60 +98,64 @@ impl Plan {
         let whole = Self {
             sample: Vec::new(),
             workgroups: job.workgroups,
-            units: active_units,
-            active_units,
+            timed: real,
+            real,
             workgroups_per_unit: job.card.occupancy(&job.demand).workgroups_per_multiprocessor.max(1),
             share: 1.0,
+            density: 1.0,
+            period: None,
             pace: 1.0,
             patience: patience.max(job.sample_size.unwrap_or(0).saturating_mul(4)),
         };
         if job.effort == Effort::Full || job.cooperative || job.workgroups <= 2 {
             return whole;
         }
-        let forecast = pilot::forecast(job);
+        let forecast = pilot::forecast(job, job.sample_size.unwrap_or(budget));
         let usual = if forecast.is_uneven { MOST_INSTRUCTIONS.min(4 * budget) } else { budget };
         let budget = job.sample_size.unwrap_or(usual) as f64;
         let most = job.sample_size.unwrap_or(MOST_INSTRUCTIONS) as f64;
         if forecast.needs_all {
             Self { patience: job.sample_size.unwrap_or(POLLING_PATIENCE), ..whole }
-        } else if forecast.instructions * job.workgroups as f64 <= budget {
+        } else if forecast.instructions * job.workgroups as f64 <= 2.0 * budget {
+            // Leaving out less than half saves too little.
             whole
         } else {
-            whole.sliced(job.workgroups, &forecast, budget, most)
+            whole.sliced(forecast.instructions, budget, most)
         }
     }
 
-    /// As many units as `budget` instructions pay for. If even the fewest run over `most`, they skip workgroups.
-    fn sliced(self, workgroups: u64, forecast: &Forecast, budget: f64, most: f64) -> Self {
-        let all = u64::from(self.active_units);
-        let (rounds, rest) = (workgroups / all, workgroups % all);
-        let affordable = (budget / (forecast.instructions * workgroups.div_ceil(all) as f64)) as u64;
+    /// As many units as `budget` instructions pay for, at `each` a workgroup. If even the fewest run over
+    /// `most`, they skip workgroups.
+    fn sliced(self, each: f64, budget: f64, most: f64) -> Self {
+        // Dies take workgroups in turn, and have caches of their own. The slice is of the first.
+        let (dies, slots) = (u64::from(self.real.dies), u64::from(self.workgroups_per_unit));
+        let (workgroups, all) = (self.workgroups.div_ceil(dies), u64::from(self.real.units).div_ceil(dies));
+        let rounds = workgroups / all;
+        let affordable = (budget / (each * workgroups.div_ceil(all) as f64)) as u64;
         // It takes two workgroups side by side to see what workgroups share.
-        let least = if self.workgroups_per_unit == 1 || workgroups <= all { 2 } else { 1 };
+        let least = if slots == 1 || workgroups <= all { 2 } else { 1 };
         let units = affordable.min(MOST_WORKGROUPS / rounds).max(least).min(all);
-        let most = ((most / forecast.instructions) as u64).min(MOST_WORKGROUPS) / units;
-        let taken = rounds.min(most.max(3 * u64::from(self.workgroups_per_unit)));
-        if units == all && taken == rounds {
+        let taken = rounds.min((((most / each) as u64).min(MOST_WORKGROUPS) / units).max(3 * slots));
+        if units == self.real.units.into() && taken == rounds {
             return self;
         }
-        let mut sample = Vec::new();
-        let mut take = |count: u64, start: u64, length: u64, shift: f64| {
-            let place = |number: u64| start + ((number as f64 + shift) * length as f64 / count as f64) as u64;
-            sample.extend((0..count).map(place));
-        };
-        for round in 0..taken {
-            // The first workgroups lie as the dispatcher puts them. Later ones go wherever there is room,
-            // and varying their places keeps the sample from following one column of the grid.
-            let shift = if round < self.workgroups_per_unit.into() { 0.5 } else { scatter(round) };
-            let [first, end] =
-                [round, round + 1].map(|at| (u128::from(at) * u128::from(rounds) / u128::from(taken)) as u64);
-            take(units, first * all, (end - first) * all, shift);
+        let slice = Slice { workgroups, all, units, slots };
+        let period = slice.period().filter(|_| taken == rounds);
+        let sample = period.map_or_else(|| slice.by_rounds(taken), |period| slice.periodic(period));
+        let share = (rounds * units + slice.last_round()) as f64 / self.workgroups as f64;
+        Self {
+            timed: Machine {
+                units: units as u32,
+                dies: 1,
+                interval: self.real.interval / (dies as f64 * share),
+            },
+            share,
+            density: if period.is_some() { sample.len() as f64 / self.workgroups as f64 } else { share },
+            period: period.map(|period| period * dies),
+            pace: rounds as f64 / taken as f64,
+            sample: sample.into_iter().map(|index| index * dies).collect(),
+            ..self
         }
-        let last = (rest * units).div_ceil(all);
-        take(last, rounds * all, rest, 0.5);
-        sample.dedup();
-        let share = (rounds * units + last) as f64 / workgroups as f64;
-        Self { sample, units: units as u32, share, pace: rounds as f64 / taken as f64, ..self }
     }
 
     /// Whether every workgroup is to be timed.
@@ -160,6 +170,79 @@ impl Plan {
 
     /// How many sampled workgroups run at once.
     pub(crate) fn resident(&self) -> u64 {
-        u64::from(self.units * self.workgroups_per_unit).min(self.sample.len() as u64)
+        u64::from(self.timed.units * self.workgroups_per_unit).min(self.sample.len() as u64)
+    }
+}
+
+/// `units` of a die's `all`, which has `workgroups` to run. A round is one workgroup for each unit.
+struct Slice {
+    workgroups: u64,
+    all: u64,
+    units: u64,
+    slots: u64,
+}
+
+/// `numerator / denominator` of `whole`, rounded down.
+fn portion(whole: u64, numerator: u64, denominator: u64) -> u64 {
+    (u128::from(whole) * u128::from(numerator) / u128::from(denominator)) as u64
+}
+
+/// One of each of `count` equal parts of `length` indices from `start`, at the fraction that `place` gives.
+fn spread(count: u64, start: u64, length: u64, place: impl Fn(u64) -> f64) -> impl Iterator<Item = u64> {
+    (0..count).map(move |part| {
+        let [first, end] = [part, part + 1].map(|part| portion(length, part, count));
+        start + first + (place(part) * (end - first) as f64) as u64
+    })
+}
+
+/// A fraction from 0 to 1. Its differences spread evenly too, so that no stride in a kernel's addresses meets
+/// the sample's more often than by chance.
+fn jitter(number: u64) -> f64 {
+    scatter((number + 1) * (number + 2) / 2)
+}
+
+impl Slice {
+    /// The slice's workgroups in the grid's last, partial round.
+    fn last_round(&self) -> u64 {
+        (self.workgroups % self.all * self.units).div_ceil(self.all)
+    }
+
+    /// Kernels that come back to their data mostly do so after a power of two of workgroups. A sample that
+    /// repeats likewise sees that for itself. The period is longer than the workgroups that are resident together.
+    fn period(&self) -> Option<u64> {
+        let period = (self.all * self.slots).max(16 * self.all / self.units).next_power_of_two();
+        (self.workgroups >= 3 * period).then_some(period)
+    }
+
+    fn periodic(&self, period: u64) -> Vec<u64> {
+        let count = (period * self.units + self.all / 2) / self.all;
+        let starts = (0..self.workgroups).step_by(period as usize);
+        starts
+            .flat_map(|start| spread(count, start, period, jitter))
+            .filter(|&at| at < self.workgroups)
+            .collect()
+    }
+
+    /// `taken` rounds from all over the grid, and the last.
+    fn by_rounds(&self, taken: u64) -> Vec<u64> {
+        let (rounds, rest, last) =
+            (self.workgroups / self.all, self.workgroups % self.all, self.last_round());
+        // The units that it stands for, of which the first have a workgroup in the last round.
+        let others = spread(self.units - last, rest, self.all - rest, |_| 0.5);
+        let units: Vec<_> = spread(last, 0, rest, |_| 0.5).chain(others).collect();
+        let mut sample = Vec::new();
+        for round in 0..taken {
+            let [first, end] = [round, round + 1].map(|at| portion(rounds, at, taken));
+            // The first workgroups lie as the dispatcher puts them. Later ones go wherever there is room,
+            // and varying their places keeps the sample from following one column of the grid.
+            if round < self.slots && taken == rounds {
+                sample.extend(units.iter().map(|unit| first * self.all + unit));
+            } else {
+                let place = if round < self.slots { 0.5 } else { scatter(round) };
+                sample.extend(spread(self.units, first * self.all, (end - first) * self.all, |_| place));
+            }
+        }
+        sample.extend(units[..last as usize].iter().map(|unit| rounds * self.all + unit));
+        sample
     }
 }

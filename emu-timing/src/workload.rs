@@ -2,15 +2,28 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const MOST_BINS: u64 = 1 << 14;
+const MOST_BINS: u64 = 1 << 15;
 
 /// The instructions of every workgroup, or in a large grid of every run of them. Threads may share it.
 pub struct Workload {
-    bins: Vec<AtomicU64>,
+    /// The sum and the most.
+    bins: Vec<[AtomicU64; 2]>,
     /// A bin is this power of two of workgroups.
     shift: u32,
     workgroups: u64,
-    longest: AtomicU64,
+}
+
+/// The instructions of a run of workgroups.
+#[derive(Clone, Copy)]
+pub struct Bin {
+    pub mean: f64,
+    pub longest: f64,
+}
+
+impl Bin {
+    pub fn even(instructions: f64) -> Self {
+        Self { mean: instructions, longest: instructions }
+    }
 }
 
 /// One thread's way to add to a [`Workload`]. Its counts are all in once it is dropped.
@@ -25,8 +38,8 @@ impl Workload {
     /// For a grid of this size.
     pub fn new(workgroups: u64) -> Self {
         let shift = workgroups.div_ceil(MOST_BINS).next_power_of_two().ilog2();
-        let bins = (0..workgroups.div_ceil(1 << shift)).map(|_| AtomicU64::new(0)).collect();
-        Self { bins, shift, workgroups, longest: AtomicU64::new(0) }
+        let bins = (0..workgroups.div_ceil(1 << shift)).map(|_| Default::default()).collect();
+        Self { bins, shift, workgroups }
     }
 
     /// A recorder for one thread.
@@ -34,18 +47,16 @@ impl Workload {
         Recorder { workload: self, bin: 0, sum: 0, longest: 0 }
     }
 
-    /// The mean instructions of a workgroup in each bin.
-    pub(crate) fn means(&self) -> Vec<f64> {
-        let size = |bin: u64| (self.workgroups - (bin << self.shift)).min(1 << self.shift);
-        self.bins.iter().zip(0..).map(|(sum, bin)| sum.load(Relaxed) as f64 / size(bin) as f64).collect()
+    pub(crate) fn bins(&self) -> Vec<Bin> {
+        let bin = |([sum, longest], number): (&[AtomicU64; 2], u64)| {
+            let size = (self.workgroups - (number << self.shift)).min(1 << self.shift);
+            Bin { mean: sum.load(Relaxed) as f64 / size as f64, longest: longest.load(Relaxed) as f64 }
+        };
+        self.bins.iter().zip(0..).map(bin).collect()
     }
 
     pub(crate) fn total(&self) -> u64 {
-        self.bins.iter().map(|sum| sum.load(Relaxed)).sum()
-    }
-
-    pub(crate) fn longest(&self) -> u64 {
-        self.longest.load(Relaxed)
+        self.bins.iter().map(|[sum, _]| sum.load(Relaxed)).sum()
     }
 }
 
@@ -61,13 +72,14 @@ impl Recorder<'_> {
     }
 
     fn flush(&mut self) {
-        self.workload.bins[self.bin].fetch_add(std::mem::take(&mut self.sum), Relaxed);
+        let [sum, longest] = &self.workload.bins[self.bin];
+        sum.fetch_add(std::mem::take(&mut self.sum), Relaxed);
+        longest.fetch_max(std::mem::take(&mut self.longest), Relaxed);
     }
 }
 
 impl Drop for Recorder<'_> {
     fn drop(&mut self) {
         self.flush();
-        self.workload.longest.fetch_max(self.longest, Relaxed);
     }
 }

@@ -14,17 +14,14 @@ pub struct Dispatcher<'a> {
 
 impl<'a> Dispatcher<'a> {
     pub fn new(job: &Job<'_>, plan: &'a Plan, origin: u64) -> Self {
-        let (launch, real) = (&job.card.launch, job.card.chip.dies.min(plan.active_units));
-        let (dies, count) =
-            if plan.is_whole() { (real, job.workgroups) } else { (1, plan.sample().len() as u64) };
-        let interval = launch.workgroup_interval.max(launch.wave_interval * f64::from(job.demand.waves));
+        let count = if plan.is_whole() { job.workgroups } else { plan.sample().len() as u64 };
         let mut pipe = Pipe::default();
         pipe.block_until(origin);
         Self {
             sample: plan.sample(),
             count,
-            dies: (0..dies).map(|die| (die.into(), pipe)).collect(),
-            interval: interval * f64::from(dies) / (f64::from(real) * plan.share),
+            dies: (0..plan.timed.dies).map(|die| (die.into(), pipe)).collect(),
+            interval: plan.timed.interval,
         }
     }
 

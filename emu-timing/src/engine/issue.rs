@@ -164,7 +164,7 @@ impl Engine<'_> {
         if std::mem::replace(&mut wave.code_line, site.pc / SCALAR_LINE) != site.pc / SCALAR_LINE {
             let client = Client { unit: (simd / SIMDS) as u32, workgroup: wave.workgroup, now };
             let address = self.image.base + site.pc.wrapping_sub(self.job.image) % (1 << 32);
-            let touch = Touch { address, region: self.image, turns: 1, is_sliver: false };
+            let touch = Touch { address, region: self.image, turns: 1, sliver: None };
             let arrival = self.units[simd / SIMDS].fetch(&mut self.shared, client, &touch);
             wave.stall(site, on_turn(arrival), Stall::Fetch, &mut self.timeline);
         }

@@ -117,7 +117,7 @@ pub fn simulate(
     caches: &mut Caches,
     host: &mut dyn Host,
 ) -> (Measurement, Leftovers) {
-    let (card, origin, units) = (job.card, caches.time, plan.units as usize);
+    let (card, origin, units) = (job.card, caches.time, plan.timed.units as usize);
     let mut footprint = Footprint::new(job.memory.clone(), card.l1.vector_line, card.is_rdna());
     let mut engine = Engine {
         job,
@@ -270,7 +270,7 @@ impl Engine<'_> {
         self.timed.sort_by_key(|timed| timed.index);
         let measurement = Measurement {
             cycles: self.latest - self.origin,
-            unit_cycles: self.unit_cycles.iter().sum(),
+            unit_cycles: self.unit_cycles,
             is_complete: running.is_empty() && !self.must_stop,
             instructions: self.executed,
             sites: self.code.sites,

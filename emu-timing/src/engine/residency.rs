@@ -75,8 +75,12 @@ impl Engine<'_> {
         (resident.began, resident.cycles) = (resident.group.executed(), 0);
         self.started += 1;
         let (simds, first) = (resident.simds.clone(), resident.first_wave);
+        let mut placed = [0; SIMDS];
         for number in first..first + resident.group.waves().len() {
-            let simd = simds.clone().min_by_key(|&simd| self.simds[simd].waves.len()).unwrap_or(simds.start);
+            // A workgroup's waves go round the SIMDs, the emptiest first.
+            let load = |&simd: &usize| (placed[simd % SIMDS], self.simds[simd].waves.len());
+            let simd = simds.clone().min_by_key(load).unwrap_or(simds.start);
+            placed[simd % SIMDS] += 1;
             let wave = &mut self.waves[number];
             let born =
                 sent + u64::from(self.job.card.launch.start_latency) + WAVE_STAGGER * wave.index as u64;

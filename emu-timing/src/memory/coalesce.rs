@@ -3,6 +3,7 @@
 use emu_mem::{AccessKind, Request, active_lanes};
 
 use super::banks;
+use super::footprint::Sliver;
 use super::patterns::Piece;
 
 /// Calls `each` with the address of every line that a request touches, once for each run of lanes in it, with their mask.
@@ -32,19 +33,22 @@ pub fn lines(request: &Request, offset: u64, shift: u32, mut each: impl FnMut(u6
 }
 
 /// Lists the requests that a vector access makes of the cache, for lines of `1 << shift` bytes.
-pub fn pieces(request: &Request, kind: AccessKind, offset: u64, shift: u32, pieces: &mut Vec<Piece>) {
+pub fn pieces(request: &Request, kind: AccessKind, moved: u64, shift: u32, pieces: &mut Vec<Piece>) {
     let merges = kind != AccessKind::Atomic;
-    lines(request, offset, shift, |offset, lanes| {
+    lines(request, moved, shift, |offset, lanes| {
         // Lanes that alternate between a few lines, as in a small tile, still share requests.
         if merges && pieces.iter().rev().take(4).any(|piece| piece.offset == offset) {
             return;
         }
-        let count = lanes.count_ones();
-        let mut is_sliver = count >= 4 && count * u32::from(request.width) <= 64;
+        let (count, first) = (lanes.count_ones(), request.addresses[lanes.trailing_zeros() as usize]);
+        let (bytes, is_in_upper_half) =
+            (count * u32::from(request.width), first.wrapping_add(moved) & 64 != 0);
+        let mut sliver =
+            (count >= 4 && bytes <= 64).then_some(Sliver { bytes: bytes as u8, is_in_upper_half });
         if let Some(other_half) = pieces.last_mut().filter(|last| last.offset >> 7 == offset >> 7) {
-            (other_half.is_sliver, is_sliver) = (false, false);
+            (other_half.sliver, sliver) = (None, None);
         }
-        pieces.push(Piece { offset, turns: if merges { 1 } else { most_alike(request, lanes) }, is_sliver });
+        pieces.push(Piece { offset, turns: if merges { 1 } else { most_alike(request, lanes) }, sliver });
     });
 }
 
@@ -116,23 +120,23 @@ fn quad_cycles(quad: &[u64; 4], mask: u64, width: u8) -> u32 {
     depths.into_iter().max().unwrap_or(1).max(1 + u32::from(is_spread))
 }
 
-/// GFX10 takes 32 lanes at a time, moves 128 bytes a cycle from 32 banks, and checks two tags a cycle.
+/// GFX10 takes 32 lanes at a time, in a cycle and one more for each dword. Its data lies in 32 banks and its
+/// tags in 4, each of which serves a request every other cycle.
 pub fn gfx10_cycles(request: &Request) -> u32 {
-    let width = u64::from(request.width);
+    let dwords = u32::from(request.width).div_ceil(4);
     let half = |mask: u64| {
         let mask = request.mask & mask;
-        let moving = (request.width as u32).div_ceil(4).max(2);
         if mask == 0 {
             return 0;
-        } else if span(&request.addresses, mask) < 32 * width.max(4) {
-            return moving;
+        } else if span(&request.addresses, mask) < 128 * u64::from(dwords) {
+            return 1 + dwords;
         }
-        let mut last = u64::MAX;
-        let lines = active_lanes(mask).map(|lane| request.addresses[lane] >> 7);
-        let lines = lines.filter(|&line| std::mem::replace(&mut last, line) != line).count() as u32;
-        let dwords = (width.div_ceil(4) as usize).next_power_of_two();
-        let depth = banks::depth(&request.addresses, mask, dwords, true);
-        moving.max(4).max(2 * depth).max(lines.div_ceil(4) * 2)
+        let (mut last, mut tags) = (u64::MAX, [0; 4]);
+        for line in active_lanes(mask).map(|lane| request.addresses[lane] >> 7) {
+            tags[line as usize % 4] += u32::from(std::mem::replace(&mut last, line) != line);
+        }
+        let data = banks::depth(&request.addresses, mask, dwords.next_power_of_two() as usize, true);
+        (1 + dwords).max(2 * tags.into_iter().fold(data.max(2), u32::max))
     };
     (half(0xffff_ffff) + half(0xffff_ffff << 32)).max(2)
 }

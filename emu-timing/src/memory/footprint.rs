@@ -34,8 +34,14 @@ pub struct Touch {
     pub region: Region,
     /// For an atomic, the most lanes that want one address in it.
     pub turns: u32,
-    /// Whether several lanes want at most half of its 128 bytes, as in a row of a narrow tile.
-    pub is_sliver: bool,
+    pub sliver: Option<Sliver>,
+}
+
+/// Several lanes that want at most half of a line of 128 bytes, as in a row of a narrow tile.
+#[derive(Clone, Copy, Debug)]
+pub struct Sliver {
+    pub bytes: u8,
+    pub is_in_upper_half: bool,
 }
 
 /// What the last memory instruction did.
@@ -125,7 +131,7 @@ impl Footprint {
             };
             match access.scalar {
                 true => coalesce::lines(request, offset, SCALAR_LINE.ilog2(), |address, _| {
-                    self.touches.push(Touch { address, region, turns: 1, is_sliver: false })
+                    self.touches.push(Touch { address, region, turns: 1, sliver: None })
                 }),
                 false => self.add_vector(step.pc, request, access.kind, region, offset),
             }
@@ -149,11 +155,11 @@ impl Footprint {
                 coalesce::pieces(request, kind, offset.wrapping_sub(base), shift, &mut pattern.pieces);
             });
         self.l1_cycles += pattern.cycles;
-        self.touches.extend(pattern.pieces.iter().map(|&Piece { offset, turns, is_sliver }| Touch {
+        self.touches.extend(pattern.pieces.iter().map(|&Piece { offset, turns, sliver }| Touch {
             address: base.wrapping_add(offset),
             region,
             turns,
-            is_sliver,
+            sliver,
         }));
     }
 }

@@ -1,7 +1,7 @@
 //! What earlier launches left in a cache, by allocation, for when its lines are not all known.
 
+use super::extent::Extent;
 use super::footprint::{Region, Touch};
-use super::peers::Extent;
 
 /// More allocations than this are not remembered.
 const REMEMBERED: usize = 256;

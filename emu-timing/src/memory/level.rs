@@ -5,6 +5,7 @@ use super::history::History;
 use super::lines::{Line, Lines};
 use super::peers::{Fate, Peers};
 use super::pipe::Pipe;
+use super::shared::Client;
 use super::{Counts, scatter};
 use crate::card::Cache;
 use crate::{Card, Plan};
@@ -29,6 +30,8 @@ pub struct Level {
     /// Cycles beyond those of a hit in the vector L1.
     pub latency: u64,
     pub counts: Counts,
+    /// How long its latest miss took.
+    miss_cycles: u64,
     figures: Cache,
     instances: Vec<Instance>,
     history: History,
@@ -44,14 +47,22 @@ pub struct Answer<'a> {
     pub served: u64,
     pub fate: Fate,
     pub line: &'a mut Line,
+    pub miss_cycles: &'a mut u64,
 }
 
 impl Level {
     pub fn new(name: &'static str, figures: Cache, card: &Card, plan: &Plan, mut kept: Kept) -> Self {
         let (capacity, line) = (u64::from(figures.kib) << 10, u64::from(figures.line));
-        let real = figures.copies.min(plan.active_units);
-        let modelled = (plan.units * real).div_ceil(plan.active_units);
-        let weight = f64::from(modelled) / (plan.share * f64::from(real));
+        let real = figures.copies.min(plan.real.units);
+        // A slice lies on one die.
+        let dies = if plan.is_whole() { 1 } else { plan.real.dies };
+        let (copies, units) = (real.div_ceil(dies), plan.real.units.div_ceil(dies));
+        let modelled = (plan.timed.units * copies).div_ceil(units);
+        let sees_all = plan.timed.units == units && plan.pace == 1.0 && real >= dies;
+        let part = f64::from(modelled) / f64::from(real);
+        let weight = if sees_all { 1.0 } else { part / plan.density };
+        // Unevenness can double a line's life. A sample's few lines are worth knowing of for longer.
+        let memory = (capacity as f64 * weight.clamp(2.0, 16.0)) as u64;
         if !plan.is_whole() {
             kept.lines = None;
             kept.history.forget_lines();
@@ -62,8 +73,8 @@ impl Level {
         };
         let resident = plan.resident() / u64::from(modelled);
         let instance = |_| Instance {
-            lines: kept.lines.take().unwrap_or_else(|| Lines::new(capacity)),
-            peers: (!plan.is_whole()).then(|| Peers::new(capacity, line, weight, plan, resident)),
+            lines: kept.lines.take().unwrap_or_else(|| Lines::new(memory)),
+            peers: (!sees_all).then(|| Peers::new(&figures, name == "l2", weight, plan, resident)),
             pipe: Pipe::default(),
         };
         Self {
@@ -71,12 +82,13 @@ impl Level {
             line,
             latency: figures.latency.saturating_sub(card.l1.vector_latency).into(),
             counts: Counts::default(),
+            miss_cycles: 0,
             figures,
             instances: (0..modelled).map(instance).collect(),
             history: kept.history,
             fill: (line as f64 * weight) as u64,
             touched: (line as f64 * weight * plan.pace) as u64,
-            cycles_per_byte: weight * slowness / figures.bytes_per_cycle,
+            cycles_per_byte: part / plan.share * slowness / figures.bytes_per_cycle,
         }
     }
 
@@ -86,19 +98,32 @@ impl Level {
         (f64::from(self.figures.kib) * 1024.0 * (1.0 + self.figures.unevenness * luck)) as u64
     }
 
+    fn instance_of(&self, unit: u32) -> usize {
+        if self.instances.len() == 1 { 0 } else { unit as usize % self.instances.len() }
+    }
+
+    pub fn prefetch(&self, unit: u32, touches: &[Touch]) {
+        let lines = touches.iter().map(|touch| touch.address >> self.line.trailing_zeros());
+        self.instances[self.instance_of(unit)].lines.prefetch(lines);
+    }
+
     #[inline]
-    pub fn request(&mut self, unit: u32, workgroup: u64, touch: &Touch, bytes: u64, now: u64) -> Answer<'_> {
+    pub fn request(&mut self, client: Client, touch: &Touch, bytes: u64) -> Answer<'_> {
         let (reach, number) = (self.reach(touch), touch.address >> self.line.trailing_zeros());
-        let index = if self.instances.len() == 1 { 0 } else { unit as usize % self.instances.len() };
+        let index = self.instance_of(client.unit);
         let instance = &mut self.instances[index];
-        let served = instance.pipe.reserve(now, bytes as f64 * self.cycles_per_byte);
+        let served = instance.pipe.reserve(client.now, bytes as f64 * self.cycles_per_byte);
         let (hit, line, filled) = instance.lines.access(number, reach);
         let mut fate = match &mut instance.peers {
-            _ if hit => Fate::Present,
-            Some(peers) => peers.fate(touch, workgroup, reach),
+            Some(peers) if !hit => peers.fate(touch, client.workgroup, reach, line),
+            Some(peers) => {
+                touch.sliver.inspect(|&sliver| peers.note_hit(touch.region, sliver));
+                Fate::Present
+            }
+            None if hit => Fate::Present,
             None => Fate::First,
         };
-        let is_new = matches!(fate, Fate::First | Fate::Evicted);
+        let is_new = fate.is_miss();
         *filled += if is_new { self.fill } else { 0 };
         if fate == Fate::First
             && self.figures.copies == 1
@@ -107,9 +132,9 @@ impl Level {
             fate = Fate::Present;
         }
         // Whoever fetched the line answers for writing it back.
-        line.dirty |= !hit && matches!(fate, Fate::Present | Fate::UnderWay);
-        self.counts.add(matches!(fate, Fate::Present | Fate::UnderWay));
-        Answer { served, fate, line }
+        line.dirty |= !hit && !fate.is_miss();
+        self.counts.add(!fate.is_miss());
+        Answer { served, fate, line, miss_cycles: &mut self.miss_cycles }
     }
 
     /// The cycles for which a copy was in use, on average.

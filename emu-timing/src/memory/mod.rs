@@ -2,6 +2,7 @@
 
 mod banks;
 mod coalesce;
+mod extent;
 mod footprint;
 mod history;
 mod level;

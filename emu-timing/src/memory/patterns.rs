@@ -2,6 +2,8 @@
 
 use emu_mem::{MAX_LANES, Request};
 
+use super::footprint::Sliver;
+
 const SLOTS: usize = 512;
 
 /// A line that a pattern asks for; see [`super::Touch`].
@@ -9,7 +11,7 @@ const SLOTS: usize = 512;
 pub struct Piece {
     pub offset: u64,
     pub turns: u32,
-    pub is_sliver: bool,
+    pub sliver: Option<Sliver>,
 }
 
 pub struct Pattern {

@@ -4,36 +4,11 @@
 //! The span of addresses that the sample covers in an allocation tells which: the device cannot miss on
 //! more bytes than lie in it.
 
-use super::footprint::{Region, Touch};
+use super::extent::{Cover, Extent};
+use super::footprint::{Region, Sliver, Touch};
+use super::lines::Line;
 use crate::Plan;
-
-/// The addresses from `low` up to `high`.
-#[derive(Clone, Copy, Debug)]
-pub struct Extent {
-    low: u64,
-    high: u64,
-}
-
-impl Extent {
-    pub const EMPTY: Self = Self { low: u64::MAX, high: 0 };
-
-    pub fn of(address: u64, bytes: u64) -> Self {
-        Self { low: address, high: address + bytes }
-    }
-
-    pub fn hull(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
-    }
-
-    pub fn bytes(self) -> u64 {
-        self.high.saturating_sub(self.low)
-    }
-
-    /// Whether `address` lies inside, or within `slack` of it.
-    pub fn is_near(self, address: u64, slack: u64) -> bool {
-        self.low.saturating_sub(slack) <= address && address < self.high + slack
-    }
-}
+use crate::card::Cache;
 
 /// What becomes of a request for a line that the sample itself has not fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,13 +22,20 @@ pub enum Fate {
     Present,
 }
 
+impl Fate {
+    pub fn is_miss(self) -> bool {
+        matches!(self, Self::First | Self::Evicted)
+    }
+}
+
 /// The sample's requests to one allocation.
 struct Track {
     region: Region,
-    /// Since the launch began; in the last window and this one; and by the latest workgroup.
-    total: Extent,
-    recent: [Extent; 2],
-    own: Extent,
+    /// Since the launch began; in this window, and in the last one too; and by the latest workgroup.
+    total: Cover,
+    current: Cover,
+    recent: Cover,
+    own: Cover,
     workgroup: u64,
     /// Whether more than one workgroup has used it.
     is_common: bool,
@@ -69,6 +51,9 @@ struct Track {
     swept: f64,
     /// Turns a probability into a repeatable sequence.
     chance: f64,
+    /// The slivers that were new to the sample, by half, and the bytes of all slivers less those of their misses.
+    halves: [u64; 2],
+    sliver_bytes: i64,
 }
 
 pub struct Peers {
@@ -83,21 +68,32 @@ pub struct Peers {
     margin: f64,
     window: f64,
     workgroups: f64,
+    period: Option<u64>,
+    /// Whether enough workgroups run at once for a hole between them to mean something.
+    sees_holes: bool,
+    /// Whether this is where the slivers of neighbouring workgroups meet.
+    joins_slivers: bool,
+    /// Whether other dies use it too. They keep in step, so each waits for what any fetches.
+    serves_dies: bool,
 }
 
 impl Peers {
     /// `resident` is the number of sampled workgroups that run at once.
-    pub fn new(capacity: u64, line: u64, weight: f64, plan: &Plan, resident: u64) -> Self {
-        let pace = plan.pace;
+    pub fn new(cache: &Cache, is_l2: bool, weight: f64, plan: &Plan, resident: u64) -> Self {
+        let (pace, line) = (plan.pace, u64::from(cache.line));
         Self {
             tracks: Vec::new(),
-            capacity: capacity as f64,
+            capacity: f64::from(cache.kib) * 1024.0,
             line,
             weight: line as f64 * weight * pace,
             pace,
             margin: 1.0 / resident.saturating_sub(1).max(1) as f64,
             window: 0.0,
             workgroups: plan.workgroups as f64,
+            period: plan.period,
+            sees_holes: resident >= 4,
+            serves_dies: cache.copies < plan.real.dies,
+            joins_slivers: is_l2 && cache.copies == 1 && line == 128,
         }
     }
 
@@ -106,25 +102,50 @@ impl Peers {
         if self.window > (self.capacity * self.pace / 4.0).max(256.0 * self.weight) {
             self.window = 0.0;
             for track in &mut self.tracks {
-                (track.recent, track.demand) = ([track.recent[1], Extent::EMPTY], [track.demand[1], 0.0]);
+                (track.recent, track.current, track.demand) =
+                    (track.current, Cover::EMPTY, [track.demand[1], 0.0]);
             }
         }
     }
 
+    /// Notes a sliver of a line that the sample has fetched itself.
+    pub fn note_hit(&mut self, region: Region, sliver: Sliver) {
+        let track = self.tracks.iter_mut().find(|track| track.region == region);
+        track.into_iter().for_each(|track| track.sliver_bytes += i64::from(sliver.bytes));
+    }
+
     /// The line lasts in the cache until `lifetime` more bytes have come in.
-    pub fn fate(&mut self, touch: &Touch, workgroup: u64, lifetime: u64) -> Fate {
+    pub fn fate(&mut self, touch: &Touch, workgroup: u64, lifetime: u64, line: &mut Line) -> Fate {
         self.advance_window();
         let index = self.tracks.iter().position(|track| track.region == touch.region).unwrap_or_else(|| {
             self.tracks.push(Track::new(touch.region, workgroup));
             self.tracks.len() - 1
         });
-        let (weight, track) = (self.weight, &mut self.tracks[index]);
-        let is_frontier = track.extend(Extent::of(touch.address & !(self.line - 1), self.line), workgroup);
-        track.demand[1] += weight;
-        track.asked += weight;
+        let (extent, track) =
+            (Extent::of(touch.address & !(self.line - 1), self.line), &mut self.tracks[index]);
+        let is_frontier = track.extend(extent, workgroup, self.sees_holes);
+        track.demand[1] += self.weight;
+        track.asked += self.weight;
+        let distance = u64::from((workgroup as u32).wrapping_sub(line.asker));
+        let is_repeat =
+            |_: &Fate| self.period.is_some_and(|period| distance > 0 && distance.is_multiple_of(period));
+        let fate = match line.fate.filter(is_repeat) {
+            // The launch has come round, and shares the line as it did before.
+            Some(earlier) => {
+                track.swept = (track.swept - self.weight).max(0.0);
+                if earlier.is_miss() { Fate::Evicted } else { Fate::Present }
+            }
+            None if self.joins_slivers && track.is_neighbours(touch) => Fate::UnderWay,
+            None => self.guess(index, touch, is_frontier, lifetime),
+        };
+        (line.asker, line.fate) = (workgroup as u32, Some(fate));
+        fate
+    }
 
+    fn guess(&mut self, index: usize, touch: &Touch, is_frontier: bool, lifetime: u64) -> Fate {
+        let (weight, track) = (self.weight, &mut self.tracks[index]);
         let (size, total) = (track.region.size as f64, track.total.bytes() as f64);
-        let recent = track.recent[0].hull(track.recent[1]).bytes() as f64;
+        let (recent, workgroup) = (track.recent.bytes() as f64, track.workgroup);
         track.is_swept_often |= total / size > 0.25 + 2.0 * workgroup as f64 / self.workgroups;
         let reach = if track.is_common { size.min(total + recent * self.margin) } else { size };
         if track.first_touched + weight <= reach || track.region == Region::SCRATCH {
@@ -134,8 +155,7 @@ impl Peers {
         } else if is_frontier {
             return Fate::UnderWay;
         }
-        if touch.is_sliver && track.asked <= 2.0 * size {
-            // Tiles narrower than a line share it with a neighbour, however far apart their rows lie.
+        if touch.sliver.is_some() && track.asked <= 2.0 * size {
             return Fate::Present;
         }
         // A sample that skips ahead sees a repeated sweep as narrow visits all over one extent.
@@ -160,7 +180,7 @@ impl Peers {
             return Fate::Evicted;
         }
         track.chance -= 1.0;
-        Fate::Present
+        if self.serves_dies { Fate::UnderWay } else { Fate::Present }
     }
 }
 
@@ -168,9 +188,10 @@ impl Track {
     fn new(region: Region, workgroup: u64) -> Self {
         Self {
             region,
-            total: Extent::EMPTY,
-            recent: [Extent::EMPTY; 2],
-            own: Extent::EMPTY,
+            total: Cover::EMPTY,
+            current: Cover::EMPTY,
+            recent: Cover::EMPTY,
+            own: Cover::EMPTY,
             workgroup,
             is_common: false,
             is_swept_often: false,
@@ -180,19 +201,33 @@ impl Track {
             first_touched: 0.0,
             swept: 0.0,
             chance: 0.0,
+            halves: [0; 2],
+            sliver_bytes: 0,
         }
     }
 
+    /// Whether a line is a neighbour's to fetch. Tiles narrower than a line share it, however far apart their
+    /// rows lie. That is so if lines are first met in either half, and then they cost only the bytes used.
+    fn is_neighbours(&mut self, touch: &Touch) -> bool {
+        let Some(sliver) = touch.sliver else { return false };
+        self.halves[usize::from(sliver.is_in_upper_half)] += 1;
+        self.sliver_bytes += i64::from(sliver.bytes);
+        let [lower, upper] = self.halves;
+        let is_neighbours = self.sliver_bytes <= 0 && 4 * lower.min(upper) > lower.max(upper);
+        self.sliver_bytes = (self.sliver_bytes - if is_neighbours { 0 } else { 128 }).max(-128);
+        is_neighbours
+    }
+
     /// Takes in a line. Returns whether it lies beyond all that went before.
-    fn extend(&mut self, line: Extent, workgroup: u64) -> bool {
+    fn extend(&mut self, line: Extent, workgroup: u64, sees_holes: bool) -> bool {
         if std::mem::replace(&mut self.workgroup, workgroup) != workgroup {
-            (self.is_common, self.own) = (true, Extent::EMPTY);
+            (self.is_common, self.own) = (true, Cover::EMPTY);
         }
-        self.own = self.own.hull(line);
+        let region = sees_holes.then_some(self.region);
+        self.own.add(line, region);
         self.spread = self.spread.max(self.own.bytes());
-        let (recent, total) = (self.recent[0].hull(self.recent[1]), self.total.bytes());
-        self.swept += (recent.hull(line).bytes() - recent.bytes()) as f64;
-        (self.recent[1], self.total) = (self.recent[1].hull(line), self.total.hull(line));
-        self.total.bytes() > total
+        self.current.add(line, region);
+        self.swept += self.recent.add(line, region) as f64;
+        self.total.add(line, region) > 0
     }
 }

@@ -74,7 +74,7 @@ impl Shared {
             atomic_busy: 0.0,
             contended: FxHashMap::default(),
             sweep_at: 1024,
-            pages: caches.pages.unwrap_or_else(|| Lines::new(u64::from(figures.translation_reach_mib) << 20)),
+            pages: caches.pages.unwrap_or_else(|| Lines::new(u64::from(figures.translation_reach_mib) << 21)),
             figures,
             latency: figures.latency.saturating_sub(l1_latency).into(),
             per_byte_read: 1.0 / (card.bytes_per_cycle(figures.read_gb_s) * plan.share),
@@ -97,6 +97,11 @@ impl Shared {
         self.latency
     }
 
+    /// Makes the requests of a scattered access quicker to answer. It changes no answer.
+    pub fn prefetch(&self, unit: u32, touches: &[Touch]) {
+        self.levels[self.l2].prefetch(unit, touches);
+    }
+
     /// When `bytes` reach the CU, asking from level `from` on, less the latency of a hit there.
     pub fn read(&mut self, from: usize, client: Client, touch: &Touch, bytes: u64) -> u64 {
         let Self { levels, channels, pages, figures, .. } = self;
@@ -110,7 +115,7 @@ impl Shared {
             *filled += if is_mapped { 0 } else { PAGE };
             served + latency + if is_mapped { 0 } else { figures.translation_latency.into() }
         };
-        read_through(&mut levels[from..], client, touch, bytes, latency, &mut memory)
+        read_through(&mut levels[from..], client, touch, bytes, &mut memory)
     }
 
     /// When L2 takes a store, less its latency. Lines are charged for their write-back when first dirtied.
@@ -118,7 +123,7 @@ impl Shared {
         let mut taken = client.now;
         for (depth, level) in self.levels[self.l2..].iter_mut().enumerate() {
             let line = level.line;
-            let answer = level.request(client.unit, client.workgroup, touch, bytes, client.now);
+            let answer = level.request(client, touch, bytes);
             taken = taken.max(answer.served.saturating_sub(if depth == 0 { 0 } else { WRITE_BUFFER }));
             if std::mem::replace(&mut answer.line.dirty, true) {
                 return taken;
@@ -155,19 +160,17 @@ fn read_through(
     client: Client,
     touch: &Touch,
     bytes: u64,
-    memory_latency: u64,
     memory: &mut impl FnMut(u64) -> u64,
 ) -> u64 {
     let Some((level, below)) = levels.split_first_mut() else { return memory(bytes) };
     let (line, latency) = (level.line, level.latency);
-    let answer = level.request(client.unit, client.workgroup, touch, bytes, client.now);
+    let answer = level.request(client, touch, bytes);
     match answer.fate {
         Fate::Present => {}
-        Fate::UnderWay => {
-            answer.line.arrival = client.now + below.first().map_or(memory_latency, |it| it.latency)
-        }
+        Fate::UnderWay => answer.line.arrival = client.now + *answer.miss_cycles,
         Fate::First | Fate::Evicted => {
-            answer.line.arrival = read_through(below, client, touch, line, memory_latency, memory);
+            answer.line.arrival = read_through(below, client, touch, line, memory);
+            *answer.miss_cycles = answer.line.arrival - client.now;
         }
     }
     answer.line.arrival.max(answer.served + latency)

@@ -13,6 +13,8 @@ use crate::card::L1;
 use crate::cost::Cost;
 
 const VECTOR_SETS: usize = 4;
+/// A wave's access to more lines than this is not contiguous.
+const SCATTERED: usize = 16;
 /// The line of the scalar and instruction caches.
 pub const SCALAR_LINE: u64 = 64;
 
@@ -122,6 +124,9 @@ impl UnitMemory {
         let (looked_up, mut latency) = (arrival, figures.vector_latency);
         if cost.cache_op == Some(CacheOp::InvalidateVector) {
             cu.tags.invalidate();
+        }
+        if footprint.touches.len() > SCATTERED {
+            shared.prefetch(client.unit, &footprint.touches);
         }
         for touch in &footprint.touches {
             let ready = match cost.access {
