@@ -58,20 +58,24 @@ KERNEL chase(global uint *out, global char *blocks, uint bytes, uint step, uint 
         if (sum == 123) a[T] = sum;                                                                     \
     }
 
+// Narrow loads add one value to several of the four sums, which a compiler then keeps only once.
 #define WIDTHS(name, type, sum_of)                                                                      \
     KERNEL name(global char *a, uint start, uint scale, uint mask, uint trips, uint zero) {             \
-        float4 sum = 0;                                                                                 \
+        float x = 0, y = 0, z = 0, w = 0;                                                               \
         _Pragma("unroll 8") for (uint i = 0; i < trips; i++) {                                          \
             uint offset = (start + sizeof(type) * ((T * scale & mask) + i)) | zero;                     \
             type value = *(global type *)(a + offset);                                                  \
-            sum += (float4)(sum_of);                                                                    \
+            sum_of;                                                                                     \
         }                                                                                               \
-        if (sum.x + sum.y + sum.z + sum.w == 123) a[T] = 1;                                             \
+        if (x + y + z + w == 123) a[T] = 1;                                                             \
     }
 typedef float2 __attribute__((aligned(4))) two;
 typedef float4 __attribute__((aligned(4))) four;
 typedef struct { float x, y, z; } three;
-#define OF_THREE (float4)(value.x, value.y, value.z, value.x)
+#define SUM1 x += value
+#define SUM2 x += value.x, y += value.y
+#define SUM3 SUM2, z += value.z
+#define SUM4 SUM3, w += value.w
 
 #define CACHE_READ(name, n, block)                                                                      \
     KERNEL name(global float4 *a, uint passes, uint zero) {                                             \

@@ -84,14 +84,14 @@ def l1_strides(bench: Bench) -> Iterator[Point]:
 
 
 def l1_buffer_loads(bench: Bench) -> Iterator[Point]:
-    types = {"1": "float, value", "2": "two, value.xyxy", "3": "three, OF_THREE", "4": "four, value"}
+    types = {"1": "float", "2": "two", "3": "three", "4": "four"}
     # What Direct3D's compiler made of uniform loads is unknown.
     patterns = {"linear": (1, 255), "scattered": (3, 15)}
     for row in (row for row in bench.rows("l1_buffer_loads") if row["pattern"] in patterns):
         dwords, start = row["dwords"], row["start_offset"]
         flags = launch(4096, 256, "u8[16384]", start, *patterns[row["pattern"]], 256, 0)
         label, time = f"{dwords} dwords {row['pattern']} +{start}", float(row["ms_for_30_dispatches"])
-        instance = f"WIDTHS(width{dwords}, {types[dwords]})"
+        instance = f"WIDTHS(width{dwords}, {types[dwords]}, SUM{dwords})"
         yield Point(row, label, time, f"width{dwords}", flags, 30e-3, instance=instance)
 
 

@@ -14,9 +14,10 @@ pub fn trace(performance: &Performance, profile: &Profile) -> String {
     };
     let tracks: BTreeSet<_> = profile.timeline.iter().map(|it| (ids(it), it.simd, it.slot)).collect();
     let processes: BTreeSet<_> = tracks.iter().map(|((pid, _), ..)| *pid).collect();
-    let process = |pid: u32| json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": format!("multiprocessor {}", pid - 1) } });
+    // Perfetto sorts tracks by name.
+    let process = |pid: u32| json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": format!("multiprocessor {:03}", pid - 1) } });
     let thread = |((pid, tid), simd, slot): ((u32, u32), u32, u32)| {
-        let name = format!("SIMD {simd} slot {slot}");
+        let name = format!("SIMD {simd} slot {slot:02}");
         json!({ "ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": { "name": name } })
     };
     let slice = |span: &Span| {

@@ -30,7 +30,7 @@ pub struct Level {
     /// Cycles beyond those of a hit in the vector L1.
     pub latency: u64,
     pub counts: Counts,
-    /// How long its latest miss took.
+    /// How long its latest miss took, short of any queue for memory.
     miss_cycles: u64,
     figures: Cache,
     instances: Vec<Instance>,

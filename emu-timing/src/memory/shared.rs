@@ -115,7 +115,7 @@ impl Shared {
             *filled += if is_mapped { 0 } else { PAGE };
             served + latency + if is_mapped { 0 } else { figures.translation_latency.into() }
         };
-        read_through(&mut levels[from..], client, touch, bytes, &mut memory)
+        read_through(&mut levels[from..], client, touch, bytes, latency, &mut memory)
     }
 
     /// When L2 takes a store, less its latency. Lines are charged for their write-back when first dirtied.
@@ -160,6 +160,7 @@ fn read_through(
     client: Client,
     touch: &Touch,
     bytes: u64,
+    memory_latency: u64,
     memory: &mut impl FnMut(u64) -> u64,
 ) -> u64 {
     let Some((level, below)) = levels.split_first_mut() else { return memory(bytes) };
@@ -169,8 +170,8 @@ fn read_through(
         Fate::Present => {}
         Fate::UnderWay => answer.line.arrival = client.now + *answer.miss_cycles,
         Fate::First | Fate::Evicted => {
-            answer.line.arrival = read_through(below, client, touch, line, memory);
-            *answer.miss_cycles = answer.line.arrival - client.now;
+            answer.line.arrival = read_through(below, client, touch, line, memory_latency, memory);
+            *answer.miss_cycles = (answer.line.arrival - client.now).min(memory_latency);
         }
     }
     answer.line.arrival.max(answer.served + latency)
