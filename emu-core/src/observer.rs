@@ -38,7 +38,7 @@ pub trait Observer {
     }
 
     /// How many of a wave's next instructions, up to `most`, it need not be shown. They start at `site`, and
-    /// must neither reach memory nor make the wave give way. Single steps do not ask.
+    /// must neither reach memory, but for scalar loads, nor make the wave give way. Single steps do not ask.
     fn let_pass(&mut self, _index: usize, _wave: &Wave, _site: usize, _most: u64) -> u64 {
         0
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::fast::Code;
 use crate::table::Flags;
-use crate::{DecodeError, Inst, Target, WaveSize, decode};
+use crate::{Cause, DecodeError, Fault, Inst, Target, WaveSize, decode};
 
 /// The code of one loaded code object, for one wave size.
 pub struct Program {
@@ -43,6 +43,24 @@ pub(crate) struct Slot {
     pub next: Option<u32>,
     /// Likewise for the label.
     pub label: Option<u32>,
+}
+
+impl Routine {
+    /// How many of its instructions lie below an address.
+    #[inline(always)]
+    pub fn rank(&self, pc: u64) -> u32 {
+        match pc {
+            0 => 0,
+            u64::MAX => self.slots.len() as u32,
+            _ => self.slots.partition_point(|slot| slot.pc < pc) as u32,
+        }
+    }
+}
+
+impl Slot {
+    pub fn fault(&self, wave: usize, cause: Cause) -> Fault {
+        Fault { pc: self.pc, wave, cause }
+    }
 }
 
 impl Program {

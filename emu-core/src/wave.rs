@@ -7,7 +7,7 @@ use crate::program::Position;
 use crate::{Mode, WaveSize};
 
 /// Rows before v0, which the fast tier works in.
-pub(crate) const WORK_ROWS: usize = 44;
+pub(crate) const WORK_ROWS: usize = 16;
 const VECTOR_REGISTERS: u16 = 2 * FIRST_AGPR;
 
 /// Whether a wave can issue.
@@ -29,6 +29,8 @@ pub struct Wave {
     pub(crate) sgprs: [u32; 257],
     /// The work rows, then as many vector registers as the code met so far can name.
     pub(crate) rows: Vec<Lanes>,
+    /// The rows from here on count as zero, whatever an earlier wave left in them.
+    pub(crate) valid_rows: usize,
     pub(crate) mode: Mode,
     pub(crate) size: WaveSize,
     pub(crate) pc: u64,
@@ -48,6 +50,7 @@ impl Wave {
         Self {
             sgprs: [0; 257],
             rows: vec![Lanes::ZERO; WORK_ROWS],
+            valid_rows: WORK_ROWS,
             mode: Mode::DEFAULT,
             size,
             pc: 0,
@@ -65,7 +68,7 @@ impl Wave {
     #[inline(always)]
     pub(crate) fn reset(&mut self, pc: u64, position: Option<Position>) {
         self.sgprs[..=usize::from(sgpr::SCC)].fill(0);
-        bytemuck::fill_zeroes(&mut self.rows[WORK_ROWS..]);
+        self.valid_rows = WORK_ROWS;
         self.scratch.reset();
         (self.pc, self.position, self.state, self.mode) = (pc, position, State::Running, Mode::DEFAULT);
         (self.flat_scratch, self.priority, self.trap_status) = (0, 0, 0);
@@ -122,13 +125,13 @@ impl Wave {
     /// Two scalar registers as one value.
     #[inline(always)]
     pub fn sgpr_pair(&self, first: u8) -> u64 {
-        u64::from(self.sgprs[usize::from(first)]) | u64::from(self.sgprs[usize::from(first) + 1]) << 32
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&self.sgprs[usize::from(first)..][..2]))
     }
 
     #[inline(always)]
     pub(crate) fn set_sgpr_pair(&mut self, first: u8, value: u64) {
-        self.sgprs[usize::from(first)] = value as u32;
-        self.sgprs[usize::from(first) + 1] = (value >> 32) as u32;
+        bytemuck::cast_slice_mut(&mut self.sgprs[usize::from(first)..][..2])
+            .copy_from_slice(&value.to_le_bytes());
     }
 
     /// The lane mask in one or two scalar registers.
@@ -183,7 +186,7 @@ impl Wave {
     /// A VGPR, or from [`FIRST_AGPR`] on an AGPR.
     #[inline]
     pub fn vgpr(&self, number: u16) -> &Lanes {
-        self.rows.get(WORK_ROWS + usize::from(number)).unwrap_or(&Lanes::ZERO)
+        self.rows[..self.valid_rows].get(WORK_ROWS + usize::from(number)).unwrap_or(&Lanes::ZERO)
     }
 
     /// A vector register, to change. `number` is taken modulo 512.
@@ -196,14 +199,26 @@ impl Wave {
     #[inline]
     pub(crate) fn vgprs_mut(&mut self, first: u16, count: usize) -> &mut [Lanes] {
         let first = WORK_ROWS + usize::from(first);
-        self.ensure_rows(first + count);
+        self.reserve_rows(first + count);
+        self.validate_rows(first + count, true);
         &mut self.rows[first..first + count]
     }
 
     #[inline(always)]
-    pub(crate) fn ensure_rows(&mut self, rows: usize) {
+    pub(crate) fn reserve_rows(&mut self, rows: usize) {
         if self.rows.len() < rows {
             self.rows.resize(rows, Lanes::ZERO);
+        }
+    }
+
+    /// Counts the first `rows` as valid. Unless this `zeroes` the new ones, the caller must.
+    #[inline(always)]
+    pub(crate) fn validate_rows(&mut self, rows: usize, zeroes: bool) {
+        if self.valid_rows < rows {
+            if zeroes {
+                bytemuck::fill_zeroes(&mut self.rows[self.valid_rows..rows]);
+            }
+            self.valid_rows = rows;
         }
     }
 

@@ -23,5 +23,5 @@ pub use lanes::{Lanes, MAX_LANES, active_lanes};
 pub use local::{Lds, Scratch};
 pub use memory::{AllocationError, Freed, MAX_ALLOCATION, Memory};
 pub use port::Port;
-pub use raw::{Span, Stride, Window};
+pub use raw::{Element, Group, Span, Tile, Window, sums};
 pub use view::{Bounds, Region, View};

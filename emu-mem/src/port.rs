@@ -77,18 +77,12 @@ impl Part<'_> {
     fn move_whole<S: Simd>(&self, simd: S, request: &Request, data: Move<'_>) -> bool {
         let offsets = Lanes::from_fn(|lane| request.addresses[lane].wrapping_sub(self.base) as u32);
         let (window, first) = (self.span.window(0), usize::from(request.data_offset / 4));
-        let stride = crate::Stride::of::<S, MAX_LANES>(simd, &offsets);
         match data {
-            Move::Load(data) => window.load::<S, MAX_LANES>(
-                simd,
-                request.width,
-                &offsets,
-                stride,
-                self.mask,
-                &mut data[first..],
-            ),
+            Move::Load(data) => {
+                window.load::<S, MAX_LANES>(simd, request.width, &offsets, self.mask, &mut data[first..])
+            }
             Move::Store(data) => {
-                window.store::<S, MAX_LANES>(simd, request.width, &offsets, stride, self.mask, &data[first..])
+                window.store::<S, MAX_LANES>(simd, request.width, &offsets, self.mask, &data[first..])
             }
         }
     }

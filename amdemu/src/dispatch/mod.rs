@@ -224,6 +224,7 @@ fn config(kernel: &Kernel, resources: &Resources, controls: Controls) -> Result<
         scratch: resources.scratch,
         vgprs: kernel.entry().descriptor.vgprs.min(256) as u16,
         bounds: if controls.page_bounds { Bounds::Pages } else { Bounds::Exact },
+        keeps_registers: controls.capture.is_some(),
         simd: simd.map_err(|error| Error::Launch(error.to_string()))?,
         clock_mhz: kernel.device().0.card.figures.chip.clock_mhz,
         ..Config::default()

@@ -8,7 +8,7 @@ use crate::table::Atomic;
 
 /// The operands of one lane's atomic, besides the value in memory.
 #[derive(Clone, Copy)]
-pub(super) struct Operands {
+pub(crate) struct Operands {
     pub data: u64,
     /// The value to compare with, or a DS instruction's second data.
     pub other: u64,
@@ -19,7 +19,7 @@ pub(super) struct Operands {
 
 /// The new value; bits above its size mean nothing.
 #[inline(always)]
-pub(super) fn apply(atomic: Atomic, old: u64, operands: Operands) -> u64 {
+pub(crate) fn apply(atomic: Atomic, old: u64, operands: Operands) -> u64 {
     let Operands { data, other, bytes, .. } = operands;
     let signed = |value: u64| if bytes == 4 { i64::from(value as i32) } else { value as i64 };
     let each_half = |bits: u32, half: &dyn Fn(u64, u64) -> u64| {

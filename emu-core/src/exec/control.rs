@@ -30,11 +30,6 @@ pub(super) fn branch(condition: Condition, inst: &Inst, wave: &Wave) -> Flow {
     inst.branch_target(wave.pc).filter(|_| condition.holds(wave)).map_or(Flow::Next, Flow::Jump)
 }
 
-pub fn get_pc(inst: &Inst, context: &mut Context<'_>) -> Outcome {
-    context.set_scalar(&inst.dst, context.next_pc(inst));
-    Ok(Flow::Next)
-}
-
 /// The label, or else the last source.
 fn target(inst: &Inst, context: &mut Context<'_>) -> Result<u64, Cause> {
     match inst.branch_target(context.wave.pc) {

@@ -1,6 +1,6 @@
 //! The plain tier: runs any instruction, a lane at a time. It is the definition that the fast tier must match.
 
-mod atomic;
+pub(crate) mod atomic;
 pub(crate) mod buffer;
 mod context;
 pub(crate) mod control;
@@ -69,6 +69,7 @@ pub(crate) fn execute(inst: &Inst, context: &mut Context<'_>) -> Outcome {
         Action::Branch(condition) => return Ok(control::branch(condition, inst, context.wave)),
         Action::Unsupported => return Err(Cause::Unsupported(inst.name().to_owned())),
         Action::Nothing => {}
+        Action::ReadPc => context.set_scalar(&inst.dst, context.next_pc(inst)),
         // Memory is coherent, so ordering the host's accesses is all that is left of waits and cache control.
         Action::Wait(_) => fence(Ordering::AcqRel),
         Action::Cache(_) => fence(Ordering::SeqCst),

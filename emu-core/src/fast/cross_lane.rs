@@ -5,7 +5,7 @@ use emu_mem::{Lanes, active_lanes};
 use super::dispatch::{Handler, Next};
 use super::frame::Frame;
 use super::kernel::Host;
-use super::lanes::write;
+
 use super::uop::{Options, Row, Uop};
 
 /// Moves `src[0]` by the permutation at `index`, and leaves the lanes that get a result in `sdst`.
@@ -16,17 +16,11 @@ impl Handler for Permute {
 
     #[inline(always)]
     fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
-        frame.outlined(
-            uop,
-            #[inline(always)]
-            |frame, uop| {
-                let (permutation, exec) = (&frame.code.permutations[usize::from(uop.index)], frame.exec());
-                // No lane of wave32 reads the other half, so calling that active finds the shortcut for a full wave.
-                let readable = exec | !Frame::<H, W>::FULL;
-                write(frame, Row(uop.dst), &permutation.apply(frame.row(Row(uop.src[0])), readable));
-                frame.set_mask(uop.sdst, permutation.written(readable));
-            },
-        );
+        let (permutation, exec) = (&frame.code.permutations[usize::from(uop.index)], frame.exec());
+        // No lane of wave32 reads the other half, so calling that active finds the shortcut for a full wave.
+        let readable = exec | !Frame::<H, W>::FULL;
+        frame.write(Row(uop.dst), &permutation.apply(frame.row(Row(uop.src[0])), readable));
+        frame.set_mask(uop.sdst, permutation.written(readable));
         Next::Continue
     }
 }
@@ -81,23 +75,14 @@ impl Handler for BackwardPermute {
 
     #[inline(always)]
     fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
-        frame.outlined(
-            uop,
-            #[inline(always)]
-            |frame, uop| backward_permute(frame, uop),
-        );
+        let (addresses, mut data) = (frame.row(Row(uop.src[0])), *frame.row(Row(uop.src[1])));
+        active_lanes(!frame.exec() & Frame::<H, W>::FULL).for_each(|lane| data[lane] = 0);
+        let (reach, mut moved) = (if uop.options.contains(Options::GFX10) { 31 } else { 63 }, Lanes::ZERO);
+        for lane in 0..W {
+            moved[lane] =
+                data[(lane & !reach | (addresses[lane].wrapping_add(uop.src[2]) / 4) as usize & reach) % W];
+        }
+        frame.write(Row(uop.dst), &moved);
         Next::Continue
     }
-}
-
-#[inline(always)]
-fn backward_permute<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) {
-    let (addresses, mut data) = (frame.row(Row(uop.src[0])), *frame.row(Row(uop.src[1])));
-    active_lanes(!frame.exec() & Frame::<H, W>::FULL).for_each(|lane| data[lane] = 0);
-    let (reach, mut moved) = (if uop.options.contains(Options::GFX10) { 31 } else { 63 }, Lanes::ZERO);
-    for lane in 0..W {
-        moved[lane] =
-            data[(lane & !reach | (addresses[lane].wrapping_add(uop.src[2]) / 4) as usize & reach) % W];
-    }
-    write(frame, Row(uop.dst), &moved);
 }

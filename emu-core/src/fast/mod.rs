@@ -1,10 +1,17 @@
 //! The fast tier. Predecoding lowers each common instruction to a few micro-operations on whole waves.
+//! Waves that stand at the same instruction run it as one crew.
 //!
 //! It reuses the table's functions, and must give the plain tier's bits. A micro-operation that meets
 //! anything unusual hands its instruction back before changing one of its sources.
 
+mod affine;
+mod blocks;
+mod call;
+mod control;
 mod cross_lane;
 mod dispatch;
+mod doubles;
+mod flags;
 #[allow(unsafe_code)]
 mod frame;
 #[allow(unsafe_code)]
@@ -14,110 +21,168 @@ mod lower;
 mod memory;
 mod scalar;
 mod shortcut;
+mod tree;
 mod uop;
 mod vector;
 
+use std::ops::Range;
+use std::slice;
+
 use fearless_simd::Fallback;
 
-use self::dispatch::{Next, Node, Tree};
-use self::frame::Frame;
-pub(crate) use self::frame::Workspace;
+pub(crate) use self::affine::Table as Shapes;
+use self::dispatch::{Node, Outcome};
+use self::frame::Crew;
 use self::kernel::Host;
 pub(crate) use self::kernel::Kernels;
+use self::tree::Tree;
 pub(crate) use self::uop::Code;
+use self::uop::Uop;
 use crate::exec::Context;
 use crate::program::{Position, Routine};
 use crate::table::Function;
 use crate::table::integer::v_mov_b32;
 use crate::workgroup::Shared;
-use crate::{Inst, Mode, Modifiers, Wave, WaveSize};
+use crate::{Inst, Mode, Modifiers, Wave};
 
 /// Modes that only the plain tier knows. Only it changes MODE, too.
 const PLAIN_MODES: u32 = Mode::ROUNDING | Mode::FP16_OVFL | Mode::GPR_IDX_EN | Mode::VSKIP;
 
-/// Runs at most `budget` instructions from `position`, and returns where the wave then stands.
+/// The most lanes in a crew. With more, its registers would not stay in the host's first cache.
+pub(crate) const CREW_LANES: usize = 256;
+
+/// Some of a few neighbouring waves: a bit for each, the first wave's lowest.
+pub(crate) type Members = u32;
+
+/// What some waves that stand together are to run.
+pub(crate) struct Errand<'a> {
+    pub routine: &'a Routine,
+    pub members: Members,
+    pub mode: Mode,
+    pub start: Position,
+    /// They stop on leaving the instructions with these indices.
+    pub clear: Range<u32>,
+    /// The most instructions for each.
+    pub steps: u32,
+    /// Whether they are all the live waves of their workgroup.
+    pub is_whole: bool,
+}
+
+impl<'a> Errand<'a> {
+    /// For a slice of that one wave.
+    #[inline(always)]
+    pub fn alone(routine: &'a Routine, wave: &Wave, start: Position, steps: u32) -> Self {
+        Self {
+            routine,
+            members: 1,
+            mode: wave.mode,
+            start,
+            clear: 0..routine.rank(u64::MAX),
+            steps,
+            is_whole: false,
+        }
+    }
+}
+
+/// The waves among `members`, by index.
+#[inline(always)]
+pub(crate) fn indices(members: Members) -> impl Iterator<Item = usize> {
+    emu_mem::active_lanes(members.into())
+}
+
+/// Runs the errand until it is over, the waves part ways, or an instruction is handed back. Returns the waves
+/// whose next instruction the plain tier must run.
 #[inline(never)]
-pub(crate) fn run(
-    routine: &Routine,
-    position: Position,
-    wave: &mut Wave,
-    shared: &mut Shared,
-    budget: u64,
-) -> Position {
-    let (code, start) = (&routine.code, position.index);
-    if wave.mode.0 & PLAIN_MODES != 0 {
-        return position;
+pub(crate) fn run(errand: &Errand<'_>, waves: &mut [Wave], shared: &mut Shared) -> Members {
+    if errand.mode.0 & PLAIN_MODES != 0 {
+        return errand.members;
     }
     // With debug checks each level takes a minute to compile, so those builds have only the portable one.
-    let index = match shared.config.simd.level {
+    match shared.config.simd.level {
         #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-        Some(fearless_simd::Level::Avx2(host)) => run_on(host, code, start, wave, shared, budget),
+        Some(fearless_simd::Level::Avx2(host)) => run_on(host, errand, waves, shared),
         #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-        Some(fearless_simd::Level::Avx512(host)) => run_on(host, code, start, wave, shared, budget),
+        Some(fearless_simd::Level::Avx512(host)) => run_on(host, errand, waves, shared),
         #[cfg(all(target_arch = "aarch64", not(debug_assertions)))]
-        Some(fearless_simd::Level::Neon(host)) => run_on(host, code, start, wave, shared, budget),
-        Some(_) => run_on(Fallback::new(), code, start, wave, shared, budget),
-        None => return position,
-    };
-    wave.pc = routine.slots[index as usize].pc;
-    *wave.position.insert(Position { index, ..position })
+        Some(fearless_simd::Level::Neon(host)) => run_on(host, errand, waves, shared),
+        Some(_) => run_on(Fallback::new(), errand, waves, shared),
+        None => errand.members,
+    }
 }
 
 #[inline(always)]
-fn run_on<H: Host>(
-    host: H,
-    code: &Code,
-    start: u32,
-    wave: &mut Wave,
-    shared: &mut Shared,
-    budget: u64,
-) -> u32 {
-    match wave.size {
-        WaveSize::Wave64 => host.vectorize(
-            #[inline(always)]
-            || interpret::<H, 64>(host, code, start, wave, shared, budget),
-        ),
-        WaveSize::Wave32 => host.vectorize(
-            #[inline(always)]
-            || interpret::<H, 32>(host, code, start, wave, shared, budget),
-        ),
-    }
+fn run_on<H: Host>(host: H, errand: &Errand<'_>, waves: &mut [Wave], shared: &mut Shared) -> Members {
+    host.apart(
+        #[inline(always)]
+        || interpret(&mut Crew::new(host, errand, waves, shared), errand),
+    )
 }
 
 /// Instructions are counted a straight run at a time, so waits and no-ops cost nothing.
 #[inline(always)]
-fn interpret<H: Host, const W: usize>(
-    host: H,
-    code: &Code,
-    mut start: u32,
-    wave: &mut Wave,
-    shared: &mut Shared,
-    budget: u64,
-) -> u32 {
-    let (mut frame, mut left) = (Frame::<H, W>::new(host, code, wave, shared), budget);
-    let stop = 'runs: loop {
-        let end = u64::from(start).saturating_add(left).min(code.instructions().into()) as u32;
-        for uop in code.uops_between(start, end) {
-            match Tree::run(0, &mut frame, uop) {
-                Next::Continue => {}
-                Next::Call
-                    if frame.outlined(
-                        uop,
-                        #[inline(always)]
-                        |frame, uop| vector::call(frame, uop),
-                    ) => {}
-                Next::Call | Next::HandBack => break 'runs uop.inst,
-                Next::Branch => {
-                    left -= u64::from(uop.inst + 1 - start);
-                    start = uop.dst;
-                    continue 'runs;
+fn interpret<H: Host>(crew: &mut Crew<'_, H>, errand: &Errand<'_>) -> Members {
+    let (code, mut handed) = (&errand.routine.code, 0);
+
+    crew.enlist(errand.members);
+    crew.open_rows();
+    // The straight run that the crew is in, and the instructions before it.
+    let (mut start, mut before) = (errand.start.index, 0);
+    let mut end = start.saturating_add(errand.steps).min(errand.clear.end);
+    let mut uops = code.uops_between(start, end).iter();
+    while let Some((uop, mut outcome)) = advance(crew, &mut uops) {
+        if let Outcome::Call(from) = outcome {
+            outcome = crew.apart(
+                #[inline(always)]
+                move |crew| call::run(crew, uop, from as usize),
+            );
+        }
+        match outcome {
+            Outcome::Continue | Outcome::Call(_) => {}
+            Outcome::Branch(takers) => {
+                (before, start) = (before + uop.inst + 1 - start, uop.dst);
+                if takers != crew.members() || !errand.clear.contains(&start) {
+                    crew.settle_rows();
+                    crew.leave(takers, errand, start, before);
+                    if takers != crew.members() {
+                        crew.leave(crew.members() & !takers, errand, uop.inst + 1, before);
+                    }
+                    return 0;
                 }
+                end = start.saturating_add(errand.steps - before).min(errand.clear.end);
+                uops = code.uops_between(start, end).iter();
+            }
+            Outcome::HandBack(some) => {
+                handed |= some;
+                crew.settle_rows();
+                crew.leave(some, errand, uop.inst, before + uop.inst - start);
+                if some == crew.members() {
+                    return handed;
+                }
+                // The others finish this instruction, so that every wave runs it before any runs the next.
+                crew.enlist(crew.members() & !some);
+                let later = code.uops_between(uop.inst + 1, end).len();
+                (uops, end) = (uops.as_slice()[..uops.len() - later].iter(), uop.inst + 1);
             }
         }
-        break end;
-    };
-    shared.executed += budget - left + u64::from(stop - start);
-    stop
+    }
+    crew.settle_rows();
+    crew.leave(crew.members(), errand, end, before + end - start);
+    handed
+}
+
+/// Runs micro-operations up to the first that has more to say than to go on.
+#[inline(always)]
+fn advance<'a, H: Host>(
+    crew: &mut Crew<'_, H>,
+    uops: &mut slice::Iter<'a, Uop>,
+) -> Option<(&'a Uop, Outcome)> {
+    loop {
+        let uop = uops.next()?;
+        match Tree::run(0, crew, uop) {
+            Outcome::Continue => {}
+            outcome => return Some((uop, outcome)),
+        }
+    }
 }
 
 /// Runs a plain move at once. Relative indexing turns private arrays into these, and keeps them from being lowered.

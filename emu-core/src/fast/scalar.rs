@@ -11,18 +11,31 @@ use crate::operand::sgpr;
 use crate::table::op::{Inputs, Op, Outputs, Signature, join, split};
 
 #[inline(always)]
+fn source<H: Host, const W: usize>(
+    frame: &Frame<'_, H, W>,
+    uop: &Uop,
+    signature: &Signature,
+    index: usize,
+) -> [u32; 2] {
+    match signature.sources[index].dwords() {
+        2 => split(frame.sgpr_pair(uop.scalars[index]) | uop.immediate(index)),
+        _ => [frame.sgpr(uop.scalars[index]) | uop.src[index], 0],
+    }
+}
+
+#[inline(always)]
 fn apply<H: Host, const W: usize>(
     frame: &mut Frame<'_, H, W>,
     uop: &Uop,
     signature: &Signature,
     function: impl Fn(Inputs) -> Outputs,
 ) -> Next {
-    let source = |index: usize| match signature.sources[index].dwords() {
-        2 => split(frame.sgpr_pair(uop.scalars[index]) | uop.src[index] as i32 as u64),
-        _ => [frame.sgpr(uop.scalars[index]) | uop.src[index], 0],
-    };
-    let env = Env { mode: frame.mode(), clamp: false, lane: 0 };
-    let outputs = function(Inputs::new([source(0), source(1), [0; 2]], frame.sgpr(sgpr::SCC) != 0, env));
+    let env = Env { mode: frame.mode, clamp: false, lane: 0 };
+    let outputs = function(Inputs::new(
+        [source(frame, uop, signature, 0), source(frame, uop, signature, 1), [0; 2]],
+        frame.sgpr(sgpr::SCC) != 0,
+        env,
+    ));
     match signature.result.dwords() {
         1 => frame.sgprs()[usize::from(uop.sdst)] = outputs.value[0],
         2 => frame.set_sgpr_pair(uop.sdst, join(outputs.value)),
@@ -39,6 +52,7 @@ pub(super) struct Scalar<O>(PhantomData<O>);
 
 impl<O: Op> Handler for Scalar<O> {
     type Key = O;
+    const HAS_LANES: bool = false;
 
     #[inline(always)]
     fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
@@ -57,18 +71,12 @@ pub(super) struct ScalarCall;
 
 impl Handler for ScalarCall {
     type Key = Self;
+    const HAS_LANES: bool = false;
 
     #[inline(always)]
     fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
-        frame.outlined(
-            uop,
-            #[inline(always)]
-            |frame, uop| {
-                let function = frame.code.functions[usize::from(uop.index)];
-                apply(frame, uop, function.signature(), |inputs| function.apply(&inputs));
-            },
-        );
-        Next::Continue
+        let function = frame.code.functions[usize::from(uop.index)];
+        apply(frame, uop, function.signature(), |inputs| function.apply(&inputs))
     }
 }
 
@@ -93,22 +101,11 @@ pub(super) struct Branch<const MASK: bool>;
 
 impl<const MASK: bool> Handler for Branch<MASK> {
     type Key = Self;
+    const HAS_LANES: bool = MASK;
 
     #[inline(always)]
     fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
         let zero = if MASK { frame.mask(uop.scalars[0]) == 0 } else { frame.sgpr(uop.scalars[0]) == 0 };
         if zero != uop.options.contains(Options::INVERTED) { Next::Branch } else { Next::Continue }
-    }
-}
-
-/// An instruction that has no lowering.
-pub(super) struct HandBack;
-
-impl Handler for HandBack {
-    type Key = Self;
-
-    #[inline(always)]
-    fn run<H: Host, const W: usize>(_: &mut Frame<'_, H, W>, _: &Uop) -> Next {
-        Next::HandBack
     }
 }

@@ -2,21 +2,23 @@
 
 use emu_mem::Lanes;
 
+use super::affine::Rule;
 use crate::exec::dpp::Permutation;
 use crate::table::Function;
+use crate::table::op::join;
 
 /// One step of an instruction. Each handler says what its fields mean.
 #[derive(Clone, Copy, Debug)]
-#[repr(C, align(32))]
+
 pub(super) struct Uop {
-    /// The path to its handler in [`super::dispatch::Tree`].
+    /// The path to its handler in [`super::tree::Tree`].
     pub code: u16,
     /// An index into one of [`Code`]'s tables, or a memory access's bytes for each lane.
     pub index: u16,
-    /// An SGPR that a vector operation first spreads over a work row, or [`NO_SGPR`]; then that row.
-    pub splat: [u8; 2],
     /// The scalar registers that it reads.
-    pub scalars: [u8; 2],
+    pub scalars: [u8; 3],
+    /// The lane mask that a vector function takes its flag from.
+    pub mask: u8,
     /// The scalar register that it writes.
     pub sdst: u8,
     pub options: Options,
@@ -24,13 +26,27 @@ pub(super) struct Uop {
     pub dst: u32,
     /// [`Row`]s, or immediates.
     pub src: [u32; 3],
+    /// The high dwords of immediates.
+    pub high: [u32; 3],
+    /// The rows that it may read, and those that it writes.
+    pub reads: Slots,
+    pub writes: Slots,
+    /// What its function makes of affine sources.
+    pub rule: Option<Rule>,
     /// The index of its instruction.
     pub inst: u32,
 }
 
+impl Uop {
+    #[inline(always)]
+    pub fn immediate(&self, index: usize) -> u64 {
+        join([self.src[index], self.high[index]])
+    }
+}
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default)]
-    pub(super) struct Options: u8 {
+    pub(super) struct Options: u16 {
         const INVERTED = 1;
         const SATURATES = 2;
         const OWN_NANS = 4;
@@ -38,37 +54,52 @@ bitflags::bitflags! {
         const GFX10 = 16;
         /// A memory access whose address may lie in an aperture.
         const FLAT = 32;
+        /// See [`Self::negating`].
+        const NEGATES_ANY = 7 << 8;
+    }
+}
+
+impl Options {
+    /// The sign of a source is flipped.
+    #[inline(always)]
+    pub fn negating(source: usize) -> Self {
+        Self::from_bits_retain(1 << 8 << source)
     }
 }
 
 /// Scalar registers of this tier's own: a pair that is always zero, and pairs to work in.
 pub(super) const ZERO_SGPR: u8 = 252;
-pub(super) const WORK_SGPRS: [u8; 4] = [132, 134, 136, 138];
+pub(super) const WORK_SGPRS: [u8; 6] = [132, 134, 136, 138, 140, 142];
 pub(super) const NO_SGPR: u8 = 255;
 
-/// The byte offset of a [`Lanes`] among a wave's rows, or with the low bit set among the constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Row(pub u32);
+/// The byte offset of a [`Lanes`] among a wave's rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Row(pub u32);
 
 impl Row {
-    pub const BYTES: u32 = size_of::<Lanes>() as u32;
+    const BYTES: u32 = size_of::<Lanes>() as u32;
+    /// The first work row is never written.
+    pub const ZERO: Self = Self(0);
 
-    pub fn of_wave(index: usize) -> Self {
+    pub fn at(index: usize) -> Self {
         Self(index as u32 * Self::BYTES)
-    }
-
-    pub fn constant(index: usize) -> Self {
-        Self(Self::of_wave(index).0 | 1)
-    }
-
-    #[inline(always)]
-    pub fn is_constant(self) -> bool {
-        self.0 & 1 != 0
     }
 
     #[inline(always)]
     pub fn index(self) -> usize {
         (self.0 / Self::BYTES) as usize
+    }
+
+    /// Its place in [`super::affine::Table`], which other rows share.
+    #[inline(always)]
+    pub fn slot(self) -> usize {
+        self.index() % SLOTS
+    }
+
+    /// The slots of `count` rows from this one on.
+    #[inline(always)]
+    pub fn slots(self, count: u8) -> Slots {
+        Slots::rotate_left((1 << count) - 1, self.slot() as u32)
     }
 
     /// The row `count` further on.
@@ -78,30 +109,30 @@ impl Row {
     }
 }
 
+/// A set of slots.
+pub(super) type Slots = u32;
+pub(super) const SLOTS: usize = Slots::BITS as usize;
+
 /// The most rows that one operand of a micro-operation covers.
 pub(super) const OPERAND_ROWS: usize = 4;
 
 /// A routine, lowered.
 ///
-/// Every operand of its micro-operations, and the row after it, lies within `constants` or the first `rows`
-/// of a wave; a destination is never a constant. [`super::frame`] relies on that.
+/// Every row that its micro-operations name, and the row after it, lies within the first `rows` of a wave.
+/// [`super::frame`] relies on that.
 #[derive(Default)]
 pub(crate) struct Code {
     pub(super) uops: Vec<Uop>,
     /// The first micro-operation of each instruction, and their end.
     pub(super) starts: Vec<u32>,
-    pub(super) constants: Vec<Lanes>,
+
     pub(super) functions: Vec<Function>,
     pub(super) permutations: Vec<Permutation>,
     pub(super) rows: usize,
 }
 
 impl Code {
-    #[inline(always)]
-    pub(super) fn instructions(&self) -> u32 {
-        self.starts.len() as u32 - 1
-    }
-
+    /// The micro-operations of the instructions from `start` up to `end`.
     #[inline(always)]
     pub(super) fn uops_between(&self, start: u32, end: u32) -> &[Uop] {
         &self.uops[self.starts[start as usize] as usize..self.starts[end as usize] as usize]

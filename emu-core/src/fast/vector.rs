@@ -1,327 +1,220 @@
-//! Vector arithmetic. `src` and `dst` are rows, `scalars[0]` is the mask read and `sdst` the mask written.
+//! Vector arithmetic. `dst` is a row, `mask` is the mask read and `sdst` the mask written.
+//!
+//! A source is the row `src[i]` if `scalars[i]` is [`NO_SGPR`], or else uniform: that SGPR with the immediate.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 
-use emu_mem::{Lanes, active_lanes};
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 
-use super::dispatch::{Handler, Next, Node, rarely};
-use super::frame::Frame;
-use super::kernel::{Host, Job, Kernels, Results, evaluate};
-use super::lanes::{CHUNK, any_set, chunk, expand, held, is_set, lanes_where, write};
+use super::dispatch::{Key, Node, Outcome, rarely};
+use super::frame::{Crew, Half};
+use super::kernel::{Host, Job, Results, evaluate};
+use super::lanes::{HALF, Vectors, Words, load, write};
 use super::uop::{NO_SGPR, Options, Row, Uop};
-use crate::num::Layout;
-use crate::table::op::{Op, Signature, join, split};
+use crate::operand::sgpr;
+use crate::table::op::{Op, Signature, split};
 use crate::{Mode, Type};
 
-/// The vector part of the tree: spreads [`Uop::splat`] first. Most SGPRs have not changed since last time.
-pub(super) struct Vector<N>(PhantomData<N>);
+/// In the place of a set of uniform sources: the handler finds out which they are as it runs.
+pub(super) const ANY: u8 = 8;
 
-impl<N: Node> Node for Vector<N> {
-    fn find(key: TypeId) -> Option<u16> {
-        N::find(key)
-    }
+/// A way to work out a function's results. It may give up, with a NaN; see [`super::shortcut`].
+pub(super) trait Form: 'static {
+    const RESULT: Type;
+    /// Gives the low dwords, the high dwords, and negative lanes where the flag is set.
+    fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]>;
+}
 
+/// The operands of half a wave.
+#[derive(Clone, Copy)]
+pub(super) struct Operands<'a> {
+    /// Each source's low and high dwords, unless it is uniform.
+    pub rows: [[&'a Words; 2]; 3],
+    pub scalars: [u64; 3],
+    pub mask: u32,
+    pub mode: Mode,
+}
+
+impl Operands<'_> {
+    /// One dword of a source.
     #[inline(always)]
-    fn run<H: Host, const W: usize>(depth: u32, frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
-        if uop.splat[0] != NO_SGPR {
-            let value = frame.sgpr(uop.splat[0]);
-            let row = Row::of_wave(uop.splat[1].into());
-            if frame.row(row)[0] != value {
-                frame.row_mut(row)[..W].fill(value);
-            }
+    pub fn get<H: Host, const UNIFORM: u8>(&self, host: H, source: usize, dword: usize) -> Vectors<H> {
+        match UNIFORM >> source & 1 {
+            0 => load(host, self.rows[source][dword]),
+            _ => [u32x16::splat(host, split(self.scalars[source])[dword]); 2],
         }
-        N::run(depth, frame, uop)
     }
 }
 
-/// Does nothing but its [`Uop::splat`].
-pub(super) struct Splat;
+impl<O: Op> Form for O {
+    const RESULT: Type = O::SIGNATURE.result;
 
-impl Handler for Splat {
-    type Key = Self;
-
+    /// It gives up on a flag that is set: a division seldom scales.
     #[inline(always)]
-    fn run<H: Host, const W: usize>(_: &mut Frame<'_, H, W>, _: &Uop) -> Next {
-        Next::Continue
+    fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {
+        let (Operands { rows: sources, scalars, mask, mode }, mut results) = (operands, Results::ZERO);
+        (mask == 0).then_some(())?;
+        let job = Job { sources, flags: &[0; HALF], mode, clamp: false, first_lane: 0 };
+        evaluate::<O, UNIFORM>(&job, scalars, &mut results);
+        Some([load(host, &results.0[0]), load(host, &results.0[1]), load(host, &results.0[2])])
     }
 }
 
-/// Writes the scalar source to the active lanes.
-pub(super) struct Broadcast;
+/// Function `K` with a set of `UNIFORM` sources, inlined in the form `F`. Denormal modes and NaNs are left to
+/// [`super::call`]. It takes `N` halves at a time: two, unless the host's registers would not hold them.
+pub(super) struct Inline<K, const UNIFORM: u8, F, const N: usize>(PhantomData<(K, F)>);
 
-impl Handler for Broadcast {
-    type Key = Self;
-
-    #[inline(always)]
-    fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
-        write(frame, Row(uop.dst), &Lanes::splat(frame.sgpr(uop.scalars[0]) | uop.src[0]));
-        Next::Continue
+impl<K: Op, const UNIFORM: u8, F: Form, const N: usize> Node for Inline<K, UNIFORM, F, N> {
+    #[inline]
+    fn find(key: Key) -> Option<u16> {
+        (key == Key { uniform: UNIFORM, ..Key::of::<K>() }).then_some(0)
     }
-}
-
-/// Function `K` inlined in the interpreter, perhaps in a cheaper form `O`. Denormal modes and NaNs are left to [`Call`].
-pub(super) struct Inline<K, O = K>(PhantomData<(K, O)>);
-
-impl<K: Op, O: Op> Handler for Inline<K, O> {
-    type Key = K;
 
     #[inline(always)]
-    fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
-        if const { H::INLINES } && !may_flush::<O>(frame.mode()) {
-            let mask = if O::SIGNATURE.flag_in { frame.mask(uop.scalars[0]) } else { 0 };
-            // Carries between the halves of addresses are rare, and so is scaling in a division.
-            let done = if !O::SIGNATURE.flag_in
-                || (const { O::SIGNATURE.flag_out || O::SIGNATURE.result.is_float() } && mask == 0)
-            {
-                inline::<H, W, O>(frame, uop, &Lanes::ZERO)
+    fn run<H: Host>(_: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+        let (host, mode, uop, signature) = (crew.host, crew.mode, *uop, &K::SIGNATURE);
+        let has_floats = const { K::SIGNATURE.result.is_float() || K::SIGNATURE.sources[0].is_float() };
+        if const { !H::INLINES } || has_floats && flushes(mode) {
+            return Outcome::Call(0);
+        }
+        let (mut scalars, mut spread, is_full) = ([0; 3], Spread::ZERO, crew.is_full);
+        for (source, ty) in signature.sources.into_iter().enumerate() {
+            let is_uniform = if UNIFORM == ANY {
+                ty != Type::None && uop.scalars[source] != NO_SGPR
             } else {
-                !const { O::SIGNATURE.result.is_float() }
-                    && inline::<H, W, O>(frame, uop, &expand::<H, W>(frame.host, mask))
+                UNIFORM >> source & 1 != 0
             };
-            if done {
-                return Next::Continue;
+            if is_uniform {
+                let Some(value) = crew.scalar(uop.scalars[source], ty.dwords()) else {
+                    return rarely(Outcome::Call(0));
+                };
+                scalars[source] = value | uop.immediate(source);
+                if UNIFORM == ANY {
+                    spread.fill(source, scalars[source], ty.dwords());
+                }
             }
         }
-        rarely(Next::Call)
+        let stopped = crew.halves.try_in_groups::<N>(
+            #[inline(always)]
+            |halves| {
+                let mut results = [[[u32x16::splat(host, 0); 2]; 3]; N];
+                for (half, results) in halves.iter().zip(&mut results) {
+                    let mask = if signature.flag_in { half.mask(uop.mask) } else { 0 };
+                    let operands =
+                        Operands { rows: spread.sources::<UNIFORM>(half, &uop), scalars, mask, mode };
+                    let Some(values) = F::evaluate::<H, UNIFORM>(host, operands) else { return false };
+                    *results = values;
+                }
+                finish::<K, F, H, N>(host, halves, &uop, is_full, results)
+            },
+        );
+        stopped.map_or_else(|from| Outcome::Call(from as u32), |()| Outcome::Continue)
     }
 }
 
+/// Returns false, having changed nothing, to leave the halves to a call.
 #[inline(always)]
-fn inline<H: Host, const W: usize, O: Op>(frame: &mut Frame<'_, H, W>, uop: &Uop, flags: &Lanes) -> bool {
-    let (host, mode, mut results) = (frame.host, frame.mode(), [Lanes::ZERO; 3]);
-    evaluate::<O, W>(&Job { sources: frame.operands(uop).0, flags, mode, clamp: false }, 0, &mut results);
-    if may_have_nan::<H, W>(host, O::SIGNATURE.result, &results) {
+fn finish<K: Op, F: Form, H: Host, const N: usize>(
+    host: H,
+    halves: &mut [Half; N],
+    uop: &Uop,
+    is_full: bool,
+    results: [[Vectors<H>; 3]; N],
+) -> bool {
+    let gives_up_in_high = const { F::RESULT.dwords() == 2 && K::SIGNATURE.result.dwords() < 2 };
+    if may_have_nan(host, if gives_up_in_high { Type::F64 } else { F::RESULT }, &results) {
         return false;
     }
-    commit(
-        frame,
-        uop,
-        &O::SIGNATURE,
-        #[inline(always)]
-        |_, index| held::<H, W>(host, &results[index]),
-    );
+    if is_full {
+        for (half, results) in halves.iter_mut().zip(results) {
+            commit(host, half, uop, &K::SIGNATURE, u32::MAX, results);
+        }
+    } else {
+        let mut execs = [0; N];
+        for (exec, half) in execs.iter_mut().zip(&*halves) {
+            *exec = half.mask(sgpr::EXEC);
+        }
+        for index in 0..N {
+            commit(host, &mut halves[index], uop, &K::SIGNATURE, execs[index], results[index]);
+        }
+    }
     true
 }
 
-/// As [`Inline`], for a function too large for the host's registers: its loop is called directly.
-pub(super) struct Direct<K, O = K>(PhantomData<(K, O)>);
+/// Uniform sources in every lane, for loops that take only rows.
+#[repr(align(64))]
+pub(super) struct Spread([[Words; 2]; 3]);
 
-impl<K: Op, O: Op> Handler for Direct<K, O> {
-    type Key = K;
-
-    #[inline(always)]
-    fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
-        let (host, mode) = (frame.host, frame.mode());
-        if const { H::INLINES }
-            && !may_flush::<O>(mode)
-            && !(O::SIGNATURE.flag_in && frame.mask(uop.scalars[0]) != 0)
-        {
-            let (sources, results) = frame.operands(uop);
-            host.call(
-                const { &Kernels::of::<O>() },
-                &Job { sources, flags: &Lanes::ZERO, mode, clamp: false },
-                W,
-                results,
-            );
-            if !may_have_nan::<H, W>(host, O::SIGNATURE.result, results) {
-                commit_results(frame, uop, &O::SIGNATURE);
-                return Next::Continue;
-            }
-        }
-        rarely(Next::Call)
-    }
-}
-
-/// The function at `index`, in any denormal mode and with any NaNs.
-pub(super) struct Call;
-
-impl Handler for Call {
-    type Key = Self;
+impl Spread {
+    pub const ZERO: Self = Self([[[0; HALF]; 2]; 3]);
 
     #[inline(always)]
-    fn run<H: Host, const W: usize>(_: &mut Frame<'_, H, W>, _: &Uop) -> Next {
-        Next::Call
+    pub fn fill(&mut self, source: usize, value: u64, dwords: u8) {
+        for dword in 0..usize::from(dwords).min(2) {
+            self.0[source][dword] = [split(value)[dword]; HALF];
+        }
     }
-}
 
-/// Returns false to hand the instruction back.
-#[inline(always)]
-pub(super) fn call<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> bool {
-    let (host, mode, function) = (frame.host, frame.mode(), frame.code.functions[usize::from(uop.index)]);
-    let (signature, Some(kernels)) = (function.signature(), function.kernels()) else {
-        return false;
-    };
-    if signature.result == Type::PkF16 && !mode.keeps_denormal_outputs(16) {
-        return false;
-    }
-    let (exec, mask) = (frame.exec(), frame.mask(uop.scalars[0]));
-    let (sources, results) = frame.operands(uop);
-    let (expanded, mut flushed);
-    let mut job = Job { sources, flags: &Lanes::ZERO, mode, clamp: uop.options.contains(Options::SATURATES) };
-    if signature.flag_in {
-        expanded = expand::<H, W>(host, mask);
-        job.flags = &expanded;
-    }
-    if flushes(mode) && !uop.options.contains(Options::KEEPS_DENORMAL_SOURCES) {
-        flushed = [const { None }; 3];
-        for ((copy, source), ty) in flushed.iter_mut().zip(&mut job.sources).zip(signature.sources) {
-            if let Some(layout) = Layout::of(ty).filter(|layout| !mode.keeps_denormal_inputs(layout.bits)) {
-                let copy: &mut [Lanes; 2] = copy.insert([*source[0], *source[1]]);
-                flush::<W>(layout, copy);
-                *source = copy.each_ref();
+    /// The low and high dwords of each source.
+    #[inline(always)]
+    pub fn sources<'a, const UNIFORM: u8>(&'a self, half: &'a Half, uop: &Uop) -> [[&'a Words; 2]; 3] {
+        let mut sources = [self.0[0].each_ref(), self.0[1].each_ref(), self.0[2].each_ref()];
+        for (index, source) in sources.iter_mut().enumerate() {
+            if if UNIFORM == ANY { uop.scalars[index] == NO_SGPR } else { UNIFORM >> index & 1 == 0 } {
+                *source = [half.row(Row(uop.src[index])), half.row(Row(uop.src[index]).plus(1))];
             }
         }
+        sources
     }
-    host.call(kernels, &job, W, results);
-    if let Some(layout) = Layout::of(signature.result) {
-        if !mode.keeps_denormal_outputs(layout.bits) {
-            flush::<W>(layout, results);
-        }
-        if may_have_nan::<H, W>(host, signature.result, results) && !uop.options.contains(Options::OWN_NANS) {
-            choose_nans::<W>(layout, signature, &job, exec, results);
-        }
-    }
-    commit_results(frame, uop, signature);
-    true
 }
 
 #[inline(always)]
-fn flushes(mode: Mode) -> bool {
+pub(super) fn flushes(mode: Mode) -> bool {
     mode.0 & Mode::DENORMALS != Mode::DENORMALS
 }
 
 #[inline(always)]
-fn may_flush<O: Op>(mode: Mode) -> bool {
-    let has_floats = const { O::SIGNATURE.result.is_float() || O::SIGNATURE.sources[0].is_float() };
-    has_floats && flushes(mode)
-}
-
-/// Writes out the rows of [`Results`], which `result` gives by index.
-#[inline(always)]
-fn commit<H: Host, const W: usize>(
-    frame: &mut Frame<'_, H, W>,
+pub(super) fn commit<H: Host>(
+    host: H,
+    half: &mut Half,
     uop: &Uop,
     signature: &Signature,
-    result: impl Fn(&Frame<'_, H, W>, usize) -> Lanes,
+    exec: u32,
+    [low, high, flags]: [Vectors<H>; 3],
 ) {
-    // Flags come first, so that their operands need not outlive the stores. Carries are usually all clear.
-    let (is_compare, mut flags) = (signature.result == Type::None, 0);
-    if signature.flag_out && (is_compare || any_set::<H, W>(frame.host, &result(frame, 2))) {
-        flags = lanes_where::<H, W>(
-            frame.host,
-            &result(frame, 2),
-            #[inline(always)]
-            |lanes| is_set(lanes),
-        );
-    }
+    let is_compare = signature.result == Type::None;
+    let flags = if signature.flag_out { host.signs(flags) } else { 0 };
     if !is_compare {
-        write(frame, Row(uop.dst), &result(frame, 0));
+        write(host, half.row_mut(Row(uop.dst)), exec, low);
     }
     if signature.result.bits() > 32 {
-        write(frame, Row(uop.dst).plus(1), &result(frame, 1));
+        write(host, half.row_mut(Row(uop.dst).plus(1)), exec, high);
     }
     if signature.flag_out {
-        let inverted = is_compare && uop.options.contains(Options::INVERTED);
-        frame.set_mask(uop.sdst, (if inverted { !flags } else { flags }) & frame.exec());
+        let inverted = u32::from(is_compare && uop.options.contains(Options::INVERTED)).wrapping_neg();
+        half.set_mask(uop.sdst, (flags ^ inverted) & exec);
     }
 }
 
+/// Whether a result, active or not, may be a NaN. Infinities and the largest doubles can raise a false alarm.
 #[inline(always)]
-fn commit_results<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop, signature: &Signature) {
-    commit(
-        frame,
-        uop,
-        signature,
-        #[inline(always)]
-        |frame, index| held::<H, W>(frame.host, &frame.results()[index]),
-    );
-}
-
-/// Whether a result, active or not, may be a NaN. Infinities can raise a false alarm.
-#[inline(always)]
-fn may_have_nan<H: Host, const W: usize>(host: H, ty: Type, results: &Results) -> bool {
-    let rest = (1..W / CHUNK).map(|index| index * CHUNK);
-    if ty == Type::F32 {
-        let mut sum = chunk(host, &results[0], 0).bitcast::<f32x16<H>>();
-        for first in rest {
-            sum += chunk(host, &results[0], first).bitcast::<f32x16<H>>();
-        }
-        return sum.is_nan().any_true();
-    }
-    let (top, magnitude, infinity) = match ty {
-        Type::F64 => (&results[1], 0x7fff_ffff, 0x7ff0_0000),
-        Type::F16 => (&results[0], 0x7fff, 0x7c00),
-        _ => return false,
-    };
-    let mut largest = chunk(host, top, 0) & magnitude;
-    for first in rest {
-        largest = largest.max(chunk(host, top, first) & magnitude);
-    }
-    largest.simd_ge(infinity).any_true()
-}
-
-/// Flushes the denormals among low and high dwords.
-#[inline(always)]
-fn flush<const W: usize>(layout: Layout, dwords: &mut [Lanes]) {
-    let top = usize::from(layout.bits == 64);
-    let (exponent, sign) = (split(layout.infinity())[top], split(layout.sign())[top]);
-    if let [low, high, ..] = dwords
-        && top == 1
-    {
-        (0..W).for_each(|lane| low[lane] = if high[lane] & exponent == 0 { 0 } else { low[lane] });
-    }
-    dwords[top][..W]
-        .iter_mut()
-        .for_each(|dword| *dword &= if *dword & exponent == 0 { sign } else { u32::MAX });
-}
-
-/// Replaces the host's NaNs with the first NaN source, or else the default one.
-#[inline(always)]
-fn choose_nans<const W: usize>(
-    layout: Layout,
-    signature: &Signature,
-    job: &Job<'_>,
-    exec: u64,
-    results: &mut Results,
-) {
-    if signature.result != Type::F32 || signature.sources.iter().any(|&ty| ty.is_float() && ty != Type::F32) {
-        return choose_nans_by_lane(layout, signature, job, exec, results);
-    }
-    // Library code computes both sides of a select, so f32 NaNs are common enough for a vector loop.
-    let is_nan = |bits: u32| f32::from_bits(bits).is_nan();
-    let mut chosen = Lanes::splat(layout.default_nan() as u32);
-    for ([source, _], _) in job.sources.iter().zip(signature.sources).rev().filter(|(_, ty)| ty.is_float()) {
-        (0..W).for_each(|lane| {
-            chosen[lane] =
-                if is_nan(source[lane]) { source[lane] | layout.quiet_bit() as u32 } else { chosen[lane] }
-        });
-    }
-    (0..W).for_each(|lane| {
-        results[0][lane] = if is_nan(results[0][lane]) { chosen[lane] } else { results[0][lane] }
-    });
-}
-
-#[cold]
-fn choose_nans_by_lane(
-    layout: Layout,
-    signature: &Signature,
-    job: &Job<'_>,
-    exec: u64,
-    results: &mut Results,
-) {
-    let layouts = signature.sources.map(Layout::of);
-    for lane in active_lanes(exec) {
-        if layout.is_nan(join([results[0][lane], results[1][lane]])) {
-            let floats = layouts
-                .iter()
-                .zip(job.sources)
-                .filter_map(|(&from, [low, high])| Some((from?, join([low[lane], high[lane]]))));
-            let first = floats.into_iter().find(|(from, bits)| from.is_nan(*bits));
-            [results[0][lane], results[1][lane]] =
-                split(first.map_or(layout.default_nan(), |(from, nan)| layout.nan_from(from, nan)));
-        }
+pub(super) fn may_have_nan<H: Host, const N: usize>(
+    host: H,
+    ty: Type,
+    results: &[[Vectors<H>; 3]; N],
+) -> bool {
+    let ([first, first_high, _], [last, last_high, _]) = (results[0], results[N - 1]);
+    match ty {
+        Type::F32 => host.any_nan(first, last),
+        // The high dword of a NaN is an f32 NaN.
+        Type::F64 => host.any_nan(first_high, last_high),
+        Type::F16 => (first[0] & 0x7fff)
+            .max(first[1] & 0x7fff)
+            .max(last[0] & 0x7fff)
+            .max(last[1] & 0x7fff)
+            .simd_gt(0x7c00)
+            .any_true(),
+        _ => false,
     }
 }

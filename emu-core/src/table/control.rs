@@ -37,7 +37,7 @@ fn add_branches(table: &mut Vec<Row>) {
     let branch = |name, format, numbers, action| Row::new(name, format, numbers, Class::Branch, action);
     let exec = Flags::READS_EXEC | Flags::WRITES_EXEC;
     table.extend([
-        Row::new("s_getpc_b64", Sop1, [28, 31], Class::Salu, special(control::get_pc)).typed(U64, &[]),
+        Row::new("s_getpc_b64", Sop1, [28, 31], Class::Salu, Action::ReadPc).typed(U64, &[]),
         branch("s_setpc_b64", Sop1, [29, 32], special(control::call))
             .typed(Type::None, &[U64])
             .with(Flags::ENDS_BLOCK),

@@ -260,6 +260,8 @@ pub enum Action {
     Exec { function: Function, saves: bool },
     /// Applies a function in each active lane.
     Lanes(Function),
+    /// Gives the address of the next instruction.
+    ReadPc,
     /// Branches to the label.
     Branch(Condition),
     /// Loads, stores or changes memory.

@@ -1,13 +1,14 @@
-//! Every SIMD level must give the plain tier's bits: on random instructions, in random states.
+//! Every SIMD level must give the plain tier's bits: on random instructions, in waves of random states.
 
 mod state;
 mod words;
 
-use emu_core::{Simd, Target, WaveSize};
+use emu_core::table::Class;
+use emu_core::{Inst, Simd, Target, WaveSize};
 use proptest::prelude::Rng as _;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::state::Start;
+use crate::state::{End, Start};
 
 const CONFIGURATIONS: [(&str, WaveSize); 5] = [
     ("gfx900", WaveSize::Wave64),
@@ -39,6 +40,15 @@ impl Random {
 
 /// Runs `programs` programs of up to `length` instructions on each configuration. `TIERS_SEED` picks others.
 fn compare(programs: u32, length: u32, instruction: fn(&mut Random, Target) -> u64) {
+    compare_from(programs, length, instruction, |start, _| start);
+}
+
+fn compare_from(
+    programs: u32,
+    length: u32,
+    instruction: fn(&mut Random, Target) -> u64,
+    prepare: fn(Start, &mut Random) -> Start,
+) {
     let seed = std::env::var("TIERS_SEED").map_or(0, |seed| seed.parse().unwrap());
     let mut random = Random(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     for (target, size) in CONFIGURATIONS {
@@ -48,17 +58,26 @@ fn compare(programs: u32, length: u32, instruction: fn(&mut Random, Target) -> u
             let count = 1 + random.below(length);
             let code: Vec<_> =
                 (0..count).map(|_| words::valid(&mut random, target, size, instruction)).collect();
-            let start = Start::new(&mut random, target, size, &code);
-            let expected = start.run(Simd::PLAIN, u64::MAX);
+            let start = prepare(Start::new(&mut random, target, size, &code), &mut random);
+            // Small budgets stop and resume the fast tier between any two instructions, and any two waves.
+            let budget = random.pick(&[1, 2, 7, u64::MAX, u64::MAX, u64::MAX]);
+            let expected = start.run(Simd::PLAIN, budget);
             finished += u32::from(expected.finished());
-            for simd in Simd::available().into_iter().filter(|simd| simd.name() != "plain") {
-                // Small budgets stop and resume the fast tier between any two instructions.
-                if let Some(difference) =
-                    start.run(simd, random.pick(&[1, 2, u64::MAX])).difference(&expected)
-                {
+            let check = |name: &str, end: End| {
+                if let Some(difference) = end.difference(&expected) {
                     let listing: Vec<_> = code.iter().map(ToString::to_string).collect();
-                    panic!("{simd} on {target} {size:?}, {start}: {listing:#?}: {difference}");
+                    panic!("{name} on {target} {size:?}, {start}: {listing:#?}: {difference}");
                 }
+            };
+            for simd in Simd::available().into_iter().filter(|simd| simd.name() != "plain") {
+                check(simd.name(), start.run(simd, budget));
+            }
+            // Waves that share nothing end alike in any order. A branch may land inside an instruction.
+            let is_alone = |inst: &Inst| {
+                inst.is_vector() && !inst.row.class.is_memory() || inst.row.class == Class::Salu
+            };
+            if expected.finished() && code.iter().all(is_alone) {
+                check("one wave at a time", start.run_in_turn());
             }
         }
         assert!(finished > programs / 3, "only {finished} of {programs} programs ran to their end");
@@ -85,4 +104,14 @@ fn mixtures() {
     compare(200, 12, |random, target| {
         if random.one_in(3) { words::scalar(random, target) } else { words::vector(random, target) }
     });
+}
+
+#[test]
+fn waves_that_part_ways_and_meet_again() {
+    compare(200, 12, words::control_flow);
+}
+
+#[test]
+fn affine_values_and_the_accesses_that_they_address() {
+    compare_from(600, 10, words::addressing, Start::with_ids);
 }

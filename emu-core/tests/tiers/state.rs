@@ -3,8 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use emu_core::{Config, Fault, Inst, Isa, Mode, Program, Simd, Stop, Target, WaveSize, Workgroup, sgpr};
-use emu_mem::aperture::{PRIVATE_BASE, SCRATCH_BASE, SHARED_BASE};
+use emu_core::table::{Action, Addressing};
+use emu_core::{
+    Config, Fault, Inst, Isa, Mode, Program, Simd, Stop, Target, Wave, WaveSize, Workgroup, sgpr,
+};
+use emu_mem::aperture::{PRIVATE_BASE, SHARED_BASE};
 use emu_mem::{BufferDescriptor, Generation, Lanes, Memory};
 
 use crate::Random;
@@ -19,6 +22,8 @@ pub const SMALL: u32 = 18;
 pub const DESCRIPTORS: [u32; 2] = [20, 24];
 
 const BYTES: u32 = 6000;
+/// A program that loops is compared after about this many instructions.
+const LONGEST_RUN: u64 = 300;
 const CODE: u64 = 0x1000;
 const END: [u8; 4] = 0xbf81_0000_u32.to_le_bytes();
 const EDGES: [u32; 20] = [
@@ -44,21 +49,45 @@ const EDGES: [u32; 20] = [
     0x7fff_ffff,
 ];
 
+/// Masks, and values that the offsets of a few hundred lanes carry out of or not.
+const NEAR_WRAPS: [u32; 12] = [
+    0,
+    0x3f0,
+    0x3ff,
+    0xff00,
+    0xffff,
+    0xff_ff80,
+    0x3fff_ffc0,
+    0x7fff_ff80,
+    0x8000_0000,
+    0xffff_f000,
+    0xffff_ff80,
+    200,
+];
+
 pub struct Start {
     program: Arc<Program>,
+    waves: Vec<Registers>,
+    bytes: Vec<u8>,
+}
+
+#[derive(Clone)]
+struct Registers {
     mode: Mode,
     exec: u64,
     sgprs: [u32; 28],
     vgprs: Vec<Lanes>,
     /// Which address pairs point into the buffer.
     global: Vec<bool>,
-    bytes: Vec<u8>,
 }
+
+/// A kind of state, its number and its wave.
+type Name = (&'static str, u16, usize);
 
 #[derive(PartialEq)]
 pub struct End {
     outcome: Result<Stop, Fault>,
-    parts: Vec<(String, Vec<u32>)>,
+    parts: Vec<(Name, Vec<u32>)>,
 }
 
 /// `tame` values keep whole waves on the shortcuts, which one odd lane would leave.
@@ -88,11 +117,8 @@ fn offsets(random: &mut Random) -> Lanes {
     offsets
 }
 
-impl Start {
-    pub fn new(random: &mut Random, target: Target, size: WaveSize, code: &[Inst]) -> Self {
-        let words = code.iter().flat_map(|inst| &inst.words[..usize::from(inst.size / 4)]);
-        let bytes: Vec<u8> = words.flat_map(|word| word.to_le_bytes()).chain(END.repeat(4)).collect();
-        let tame = random.one_in(2);
+impl Registers {
+    fn new(random: &mut Random, tame: bool) -> Self {
         let mut vgprs: Vec<Lanes> = (0..DATA)
             .map(|_| {
                 if tame && random.one_in(5) {
@@ -121,34 +147,28 @@ impl Start {
             u64::from(random.word()) << 32 | u64::from(random.word()),
         ];
         Self {
-            program: Arc::new(Program::new(target, size, CODE, bytes.into())),
             mode: if random.one_in(3) { Mode(random.word() & 0x3f0) } else { Mode::DEFAULT },
             exec: random.pick(&masks),
             sgprs,
             vgprs,
             global,
-            bytes: random
-                .word()
-                .to_le_bytes()
-                .into_iter()
-                .cycle()
-                .zip(0..BYTES)
-                .map(|(byte, at)| byte ^ (at % 251) as u8)
-                .collect(),
         }
     }
 
-    pub fn run(&self, simd: Simd, budget: u64) -> End {
-        let memory = Memory::new();
-        let buffer = memory.allocate(BYTES.into(), "buffer").unwrap();
-        buffer.write(0, &self.bytes).unwrap();
-        let (low, high) = (buffer.address() as u32, (buffer.address() >> 32) as u32);
-        let config = Config { lds: 2048, scratch: 1280, simd, ..Config::default() };
-        let mut group = Workgroup::new(self.program.clone(), &memory, config);
-        group.reset(CODE, 1);
-        group.lds_mut().bytes_mut().copy_from_slice(&self.bytes[..2048]);
+    /// Another wave's: it usually shares the mode and the SGPRs, as waves of one workgroup do.
+    fn neighbour(&self, random: &mut Random, tame: bool) -> Self {
+        let own = Self::new(random, tame);
+        Self {
+            mode: if random.one_in(16) { own.mode } else { self.mode },
+            sgprs: if random.one_in(3) { own.sgprs } else { self.sgprs },
+            exec: if random.one_in(3) { own.exec } else { self.exec },
+            ..if random.one_in(2) { own } else { self.clone() }
+        }
+    }
 
-        let (gfx10, wave) = (self.program.target().is(Isa::GFX10), &mut group.waves_mut()[0]);
+    fn apply(&self, wave: &mut Wave, gfx10: bool, buffer: u64, bytes: &[u8]) {
+        let (low, high) = (buffer as u32, (buffer >> 32) as u32);
+        let scratch_at = [wave.scratch().address() as u32, (wave.scratch().address() >> 32) as u32];
         let scratch = BufferDescriptor::for_scratch(
             if gfx10 { Generation::Gfx10 } else { Generation::Gfx9 },
             wave.size().lanes(),
@@ -159,9 +179,11 @@ impl Start {
         sgprs[20..22].copy_from_slice(&[low, high]);
         sgprs[23] = if gfx10 { 0x3101_6fac } else { 0x2_7fac };
         sgprs[24..28].copy_from_slice(&scratch);
-        sgprs[usize::from(sgpr::FLAT_SCRATCH) + 1] = (SCRATCH_BASE >> 32) as u32;
+        sgprs[24] = scratch_at[0];
+        sgprs[25] = scratch[1] & !0xffff | scratch_at[1];
+        sgprs[usize::from(sgpr::FLAT_SCRATCH)..][..2].copy_from_slice(&scratch_at);
         sgprs.copy_within(0..2, sgpr::VCC.into());
-        wave.set_flat_scratch(SCRATCH_BASE);
+        wave.set_flat_scratch(wave.scratch().address());
         wave.set_scc(self.sgprs[2] & 1 != 0);
         wave.set_mode(self.mode);
         wave.set_exec(self.exec);
@@ -171,34 +193,103 @@ impl Start {
         }
         // Scratch starts empty, and the fast tier leaves its growth to the plain one.
         wave.scratch_mut().grow(u64::MAX);
-        wave.scratch_mut().span().write(0, &self.bytes);
+        wave.scratch_mut().span().write(0, bytes);
+    }
+}
 
-        let outcome = std::iter::repeat_with(|| group.run(budget))
-            .take(100)
-            .find(|stop| *stop != Ok(Stop::OutOfBudget));
-        let (wave, mut global) = (&group.waves()[0], vec![0; BYTES as usize]);
+impl Start {
+    pub fn new(random: &mut Random, target: Target, size: WaveSize, code: &[Inst]) -> Self {
+        let words = code.iter().flat_map(|inst| &inst.words[..usize::from(inst.size / 4)]);
+        let bytes: Vec<u8> = words.flat_map(|word| word.to_le_bytes()).chain(END.repeat(4)).collect();
+        let (tame, salt) = (random.one_in(2), random.word().to_le_bytes());
+        // Waves race for memory here. All levels settle races alike, but for the two parts of a paired store.
+        let has_pair = code.iter().any(|inst| {
+            matches!(inst.row.action, Action::Memory(op) if matches!(op.addressing, Addressing::Pair(_)) && !inst.dst.is_some())
+        });
+        let mut waves = vec![Registers::new(random, tame)];
+        for _ in 1..if has_pair { 1 } else { random.pick(&[1, 2, 2, 3, 4, 9]) } {
+            waves.push(waves[0].neighbour(random, tame));
+        }
+        Self {
+            program: Arc::new(Program::new(target, size, CODE, bytes.into())),
+            waves,
+            bytes: (0..BYTES as usize).map(|at| salt[at % 4] ^ (at % 251) as u8).collect(),
+        }
+    }
+
+    /// As at a launch: the first three VGPRs are affine in the lane's place, and the rest have not been used.
+    pub fn with_ids(mut self, random: &mut Random) -> Self {
+        let ids = [0; 3].map(|_| {
+            let (width, stride) =
+                (random.pick(&[8, 16, 32, 64, 1024]), random.pick(&[0, 1, 1, 2, 4, 4, 8, 12, 16]));
+            let pitch = random.pick(&[0, 1, 1024, width * stride, 68, u32::MAX]);
+            let first = if random.one_in(4) { random.pick(&NEAR_WRAPS) } else { 4 * random.below(3) };
+            move |item: u32| {
+                first.wrapping_add(item % width * stride).wrapping_add((item / width).wrapping_mul(pitch))
+            }
+        });
+        let (lanes, mut sgprs) = (self.program.wave_size().lanes(), self.waves[0].sgprs);
+        sgprs[..DATA as usize].fill_with(|| random.pick(&NEAR_WRAPS));
+        for (index, wave) in self.waves.iter_mut().enumerate() {
+            wave.vgprs =
+                ids.iter().map(|id| Lanes::from_fn(|lane| id((index * lanes + lane) as u32))).collect();
+            wave.global.clear();
+            if !random.one_in(12) {
+                (wave.sgprs, wave.exec, wave.mode) = (sgprs, u64::MAX, Mode::DEFAULT);
+            }
+        }
+        self
+    }
+
+    /// Runs the waves in lockstep.
+    pub fn run(&self, simd: Simd, budget: u64) -> End {
+        self.run_by(simd, |group| group.run(budget.min(LONGEST_RUN)))
+    }
+
+    /// Runs one wave after another in the plain tier.
+    pub fn run_in_turn(&self) -> End {
+        self.run_by(Simd::PLAIN, |group| group.run_observed(LONGEST_RUN, &mut ()))
+    }
+
+    fn run_by(&self, simd: Simd, run: impl Fn(&mut Workgroup) -> Result<Stop, Fault>) -> End {
+        let memory = Memory::new();
+        let buffer = memory.allocate(BYTES.into(), "buffer").unwrap();
+        buffer.write(0, &self.bytes).unwrap();
+        let config = Config { lds: 2048, scratch: 1280, simd, ..Config::default() };
+        let mut group = Workgroup::new(self.program.clone(), &memory, config);
+        group.reset(CODE, self.waves.len());
+        group.lds_mut().bytes_mut().copy_from_slice(&self.bytes[..2048]);
+        for (wave, registers) in group.waves_mut().iter_mut().zip(&self.waves) {
+            registers.apply(wave, self.program.target().is(Isa::GFX10), buffer.address(), &self.bytes);
+        }
+
+        let mut outcome = Ok(Stop::OutOfBudget);
+        while outcome == Ok(Stop::OutOfBudget) && group.executed() < LONGEST_RUN {
+            outcome = run(&mut group);
+        }
+        let mut global = vec![0; BYTES as usize];
         buffer.read(0, &mut global).unwrap();
         let mut parts = vec![
-            (
-                "count, pc and scc".to_owned(),
-                vec![group.executed() as u32, wave.pc() as u32, wave.scc().into()],
-            ),
-            ("sgprs".to_owned(), wave.sgprs().to_vec()),
-            ("lds".to_owned(), bytemuck::pod_collect_to_vec(group.lds().bytes())),
-            ("scratch".to_owned(), bytemuck::pod_collect_to_vec(wave.scratch().bytes())),
-            ("buffer".to_owned(), bytemuck::pod_collect_to_vec(&global)),
+            (("count", 0, 0), vec![group.executed() as u32]),
+            (("lds", 0, 0), bytemuck::pod_collect_to_vec(group.lds().bytes())),
+            (("buffer", 0, 0), bytemuck::pod_collect_to_vec(&global)),
         ];
-        let registers = (0..28).chain(256..272);
-        parts.extend(
-            registers.map(|number| (format!("v{number}"), wave.vgpr(number)[..wave.size().lanes()].to_vec())),
-        );
-        End { outcome: outcome.unwrap_or(Ok(Stop::OutOfBudget)), parts }
+        for (index, wave) in group.waves().iter().enumerate() {
+            parts.extend([
+                (("pc and scc", 0, index), vec![wave.pc() as u32, wave.scc().into()]),
+                (("sgprs", 0, index), wave.sgprs().to_vec()),
+                (("scratch", 0, index), bytemuck::pod_collect_to_vec(wave.scratch().bytes())),
+            ]);
+            let lanes = |number| wave.vgpr(number)[..wave.size().lanes()].to_vec();
+            parts.extend((0..40).chain(256..272).map(|number| (("vgpr", number, index), lanes(number))));
+        }
+        End { outcome, parts }
     }
 }
 
 impl fmt::Display for Start {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "mode {:#x}, exec {:#x}", self.mode.0, self.exec)
+        self.waves.iter().try_for_each(|wave| write!(f, "[mode {:#x}, exec {:#x}]", wave.mode.0, wave.exec))
     }
 }
 
@@ -214,6 +305,6 @@ impl End {
         let ((name, got), (_, wanted)) =
             self.parts.iter().zip(&expected.parts).find(|(got, wanted)| got != wanted)?;
         let at = got.iter().zip(wanted).position(|(got, wanted)| got != wanted).unwrap_or(0);
-        Some(format!("{name}[{at}] is {:#x}, expected {:#x}", got[at], wanted[at]))
+        Some(format!("{name:?}[{at}] is {:#x}, expected {:#x}", got[at], wanted[at]))
     }
 }

@@ -180,3 +180,60 @@ pub fn memory(random: &mut Random, target: Target) -> u64 {
         }
     }
 }
+
+/// Branches that depend on the wave, among LDS atomics whose results show the order in which waves came.
+pub fn control_flow(random: &mut Random, target: Target) -> u64 {
+    match random.below(4) {
+        0 => (0xbf84_0000 + (random.below(6) << 16) | random.pick(&[1, 2, 4, 0xfffd, 0xfffb])).into(),
+        1 => {
+            let add_rtn_u32 = 32 << if target.is(Isa::GFX10) { 18 } else { 17 };
+            join(0xd800_0000 | add_rtn_u32, DATA | random.below(DATA) << 8 | random.below(DATA) << 24)
+        }
+        _ => scalar(random, target),
+    }
+}
+
+/// The functions that have a rule for affine values, and two that have none.
+const ADDRESS_ARITHMETIC: &str = "v_mov_b32 v_mov_b64 v_add_u32 v_add_nc_u32 v_sub_u32 v_sub_nc_u32 v_subrev_u32 \
+    v_add3_u32 v_add_co_u32 v_addc_co_u32 v_add_co_ci_u32 v_mul_lo_u32 v_mul_u32_u24 v_mad_u32_u24 v_mad_u64_u32 \
+    v_lshlrev_b32 v_lshl_add_u32 v_lshl_or_b32 v_add_lshl_u32 v_lshlrev_b64 v_lshl_add_u64 v_lshrrev_b32 \
+    v_ashrrev_i32 v_bfe_u32 v_and_b32 v_or_b32 v_or3_b32 v_and_or_b32 v_cmp_lt_u32 v_cmp_ge_i32 v_cmp_eq_u32 \
+    v_cmpx_gt_u32 v_xor_b32 v_readlane_b32";
+
+/// Integer arithmetic among a few VGPRs, and accesses at its results. Registers 32 apart share a record.
+pub fn addressing(random: &mut Random, target: Target) -> u64 {
+    let gfx10 = target.is(Isa::GFX10);
+    let vgpr = |random: &mut Random| random.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 32, 34]);
+    if random.one_in(5) {
+        let (address, data, offset) = (vgpr(random), vgpr(random), random.pick(&[0, 0, 4, 1020]));
+        return if random.one_in(2) {
+            let opcode = random.pick(&[0, 13, 13, 30, 54, 54, 58, 60, 77, 118, 223, 255])
+                << if gfx10 { 18 } else { 17 };
+            join(0xd800_0000 | opcode | offset, address | data << 8 | data << 24)
+        } else {
+            let opcode = if gfx10 && random.one_in(2) {
+                8
+            } else if gfx10 {
+                24
+            } else {
+                random.pick(&[16, 24])
+            } + random.below(8);
+            join(0xdc00_8000 | opcode << 18 | offset, address | data << 8 | BASE << 16 | data << 24)
+        };
+    }
+    loop {
+        let mut source = || match random.below(6) {
+            0 => random.below(DATA),
+            1 => random.pick(&[128, 129, 130, 132, 136, 143, 144, 159, 191, 193, 208]),
+            _ => 256 + vgpr(random),
+        };
+        let sources = source() | source() << 9 | source() << 18;
+        let prefix = if gfx10 { 0xd400_0000 } else { 0xd000_0000 } | random.below(900) << 16;
+        let sources = sources & u32::MAX >> random.pick(&[5, 14, 23]);
+        let words = join(prefix | vgpr(random), sources);
+        let is_listed = |inst: Inst| ADDRESS_ARITHMETIC.split_whitespace().any(|name| name == inst.name());
+        if decode(target, WaveSize::Wave64, &words.to_le_bytes()).is_ok_and(is_listed) {
+            return words;
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use emu_mem::{AllocationError, Bounds, Lanes, MAX_ALLOCATION, Memory, Span, Stride, active_lanes};
+use emu_mem::{AllocationError, Bounds, Lanes, MAX_ALLOCATION, Memory, Span, active_lanes};
 use fearless_simd::Fallback;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -67,10 +67,10 @@ proptest! {
         let bytes_of = |data: &[Lanes; 4], lane: usize| data.map(|lanes| lanes[lane].to_le_bytes()).concat();
         let before = [1, 2, 3, 4].map(|index| Lanes::from_fn(|lane| (lane as u32 + 1).wrapping_mul(0x9e37_79b9) ^ index));
         let (simd, mut bytes, mut loaded) = (Fallback::new(), original.clone(), before);
-        let (window, pattern) = (Span::new(&mut bytes).window(bias), Stride::of::<_, 64>(simd, &offsets));
+        let window = Span::new(&mut bytes).window(bias);
 
-        prop_assert_eq!(window.load::<_, 64>(simd, width as u8, &offsets, pattern, mask, &mut loaded), fits);
-        prop_assert_eq!(window.store::<_, 64>(simd, width as u8, &offsets, pattern, mask, &before), fits);
+        prop_assert_eq!(window.load::<_, 64>(simd, width as u8, &offsets, mask, &mut loaded), fits);
+        prop_assert_eq!(window.store::<_, 64>(simd, width as u8, &offsets, mask, &before), fits);
 
         let mut stored = original.clone();
         for lane in 0..64 {

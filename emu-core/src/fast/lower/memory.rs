@@ -2,11 +2,12 @@
 
 use emu_mem::AccessKind;
 
-use super::{Lowering, scalar_source};
+use super::{Lowering, Uniform};
 use crate::exec::plan::Field;
 use crate::fast::memory::{Buffer, Global, LDS_ATOMICS, LdsAtomic, Private, ScalarLoad, Shared};
 use crate::fast::uop::{Options, Row, Uop};
 
+use crate::operand::sgpr;
 use crate::table::{Addressing, Format, Half, MemoryOp};
 use crate::{Inst, Isa, Operand, Place};
 
@@ -19,25 +20,37 @@ impl Lowering {
         let mut uop = Uop { index: op.bytes.into(), src: [0, 0, modifiers.offset as u32], ..self.blank };
         if inst.format != Format::Ds {
             let (base, offset) =
-                (scalar_source(&inst.src[Inst::BASE])?, scalar_source(&inst.src[Inst::SOFFSET])?);
-            (uop.scalars, uop.src[1]) = ([base.0, offset.0], offset.1);
+                (Uniform::of(&inst.src[Inst::BASE])?, Uniform::of(&inst.src[Inst::SOFFSET])?);
+            uop = uop.with(0, Uniform::register(base.register)).with(1, offset);
         }
         match (inst.format, op.addressing, op.kind, inst.dst.place) {
-            (Format::Smem, Addressing::Usual, AccessKind::Load, Place::Sgpr(sdst)) => {
-                self.emit::<ScalarLoad>(Uop { sdst, ..uop })
+            (Format::Smem, Addressing::Usual, AccessKind::Load, Place::Sgpr(sdst))
+                if sdst + op.bytes / 4 <= sgpr::EXEC =>
+            {
+                let uop = Uop { sdst, ..uop };
+                match op.bytes {
+                    4 => self.emit::<ScalarLoad<1>>(uop),
+                    8 => self.emit::<ScalarLoad<2>>(uop),
+                    16 => self.emit::<ScalarLoad<4>>(uop),
+                    32 => self.emit::<ScalarLoad<8>>(uop),
+                    _ => self.emit::<ScalarLoad<16>>(uop),
+                }
             }
             (Format::Smem, ..) => None,
             (Format::Ds, Addressing::Usual, ..) if op.atomic.is_some() && op.bytes == 4 => {
                 let index = LDS_ATOMICS.iter().position(|&atomic| Some(atomic) == op.atomic)? as u16;
                 let (addresses, data) =
                     (self.vgpr(&inst.src[Inst::ADDRESS])?, self.vgpr(&inst.src[Inst::DATA])?);
-                let dst = self.vgpr(&inst.dst).or_else(|| self.work_rows(1))?;
-                self.emit::<LdsAtomic>(Uop {
-                    index,
-                    dst: dst.0,
-                    src: [addresses.0, data.0, uop.src[2]],
-                    ..uop
-                })
+                let dst = self.vgpr(&inst.dst);
+                self.emit_on_rows::<LdsAtomic>(
+                    dst.is_some().into(),
+                    Uop {
+                        index,
+                        dst: dst.unwrap_or(Row::ZERO).0,
+                        src: [addresses.0, data.0, uop.src[2]],
+                        ..uop
+                    },
+                )
             }
             (_, _, AccessKind::Atomic, _) => None,
             (_, Addressing::Pair(elements), ..) => self.pair(op, elements, inst, uop),
@@ -97,24 +110,25 @@ impl Lowering {
     }
 
     fn access<const STORE: bool>(&mut self, inst: &Inst, data: Row, mut uop: Uop) -> Option<()> {
-        let (address, zero) = (&inst.src[Inst::ADDRESS], self.constant(0, 1));
-        let low = self.vgpr(address).unwrap_or(zero);
+        let address = &inst.src[Inst::ADDRESS];
+        let low = self.vgpr(address).unwrap_or(Row::ZERO);
         (uop.dst, uop.src[0]) = (data.0, low.0);
+        let dwords = if STORE { 0 } else { uop.index.div_ceil(4) as u8 };
         match inst.format {
-            Format::Ds => self.emit::<Shared<STORE>>(uop),
-            Format::Mubuf => self.emit::<Buffer<STORE>>(uop),
+            Format::Ds => self.emit_on_rows::<Shared<STORE>>(dwords, uop),
+            Format::Mubuf => self.emit_on_rows::<Buffer<STORE>>(dwords, uop),
             // With no address at all, gfx101x is faulty.
             Format::Scratch
                 if !address.is_some() && !inst.src[Inst::BASE].is_some() && inst.target.is(Isa::RDNA1) =>
             {
                 None
             }
-            Format::Scratch => self.emit::<Private<STORE>>(uop),
+            Format::Scratch => self.emit_on_rows::<Private<STORE>>(dwords, uop),
             Format::Flat | Format::Global => {
                 uop.src[1] =
-                    if matches!(address, Operand { dwords: 2, .. }) { low.plus(1).0 } else { zero.0 };
+                    if matches!(address, Operand { dwords: 2, .. }) { low.plus(1).0 } else { Row::ZERO.0 };
                 uop.options.set(Options::FLAT, inst.format == Format::Flat);
-                self.emit::<Global<STORE>>(uop)
+                self.emit_on_rows::<Global<STORE>>(dwords, uop)
             }
             _ => None,
         }

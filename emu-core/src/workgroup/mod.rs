@@ -1,15 +1,19 @@
 //! The waves of one workgroup, taking turns on one thread.
 
+mod lockstep;
+mod single;
+
 use std::sync::Arc;
 
 use emu_mem::{Bounds, Lds, Log, Memory, Scratch, View};
 
 use crate::exec::{self, Context, Flow, Gws};
+use crate::fast::{self, Members};
 use crate::program::Position;
 use crate::table::Action;
-use crate::{Cause, Fault, Inst, Isa, Observer, Program, Simd, State, Step, Wave, fast};
+use crate::{Fault, Inst, Isa, Observer, Program, Simd, State, Wave};
 
-/// A wave gives way after this many instructions, so that one that spins on another cannot starve it.
+/// A turn ends after about this many instructions, so that a wave that spins on another cannot starve it.
 const QUANTUM: u64 = 4096;
 const JUMP_CACHE: usize = 64;
 
@@ -26,6 +30,8 @@ pub struct Config {
     pub bounds: Bounds,
     /// Whether a write past a wave's scratch is dropped, for a checker to report, instead of a fault.
     pub lenient_scratch: bool,
+    /// Whether the vector registers of a wave that has ended may be read.
+    pub keeps_registers: bool,
     /// How lanes are run.
     pub simd: Simd,
     /// The shader clock, which relates `s_memrealtime` to `s_memtime`.
@@ -42,6 +48,7 @@ impl Default for Config {
             vgprs: 256,
             bounds: Bounds::Exact,
             lenient_scratch: false,
+            keeps_registers: true,
             simd: Simd::best(),
             clock_mhz: 1500,
             gws: Arc::default(),
@@ -72,10 +79,49 @@ pub enum Stop {
 pub struct Upcoming<'a> {
     /// Its address.
     pub pc: u64,
-    /// As [`Step::site`].
+    /// As [`crate::Step::site`].
     pub site: usize,
     /// The instruction, or `None` if the wave will fault there.
     pub inst: Option<&'a Inst>,
+}
+
+/// A wave's turn to run, which may span several calls.
+#[derive(Clone, Copy)]
+struct Turn {
+    wave: usize,
+    /// What is left of its quantum.
+    left: u64,
+    /// In lockstep, the waves that have run in it so far.
+    party: Members,
+}
+
+impl Turn {
+    fn of(wave: usize) -> Self {
+        Self { wave, left: QUANTUM, party: 0 }
+    }
+}
+
+/// Why a turn stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pause {
+    OutOfBudget,
+    /// Its quantum is used up, or its waves have ended or are at a barrier.
+    Over,
+    Slept,
+    /// This wave has interrupted the host.
+    Interrupt(usize),
+}
+
+impl Pause {
+    /// What a wave's flow makes of the turn, if the wave does not simply go on.
+    fn after(flow: Flow, wave: usize) -> Option<Self> {
+        match flow {
+            Flow::Next | Flow::Jump(_) => None,
+            Flow::Barrier | Flow::End => Some(Self::Over),
+            Flow::Sleep => Some(Self::Slept),
+            Flow::Interrupt => Some(Self::Interrupt(wave)),
+        }
+    }
 }
 
 /// A workgroup's waves, LDS and view of memory. It can be suspended, and reused for the next workgroup.
@@ -84,8 +130,7 @@ pub struct Workgroup {
     waves: Vec<Wave>,
     /// How many of `waves` this workgroup has.
     count: usize,
-    /// The wave whose turn it is, and what is left of its quantum.
-    turn: (usize, u64),
+    turn: Turn,
     /// How many waves have not ended, and how many of those are at `s_barrier`.
     live: usize,
     at_barrier: usize,
@@ -99,7 +144,8 @@ pub(crate) struct Shared {
     pub global: View,
     pub lds: Lds,
     pub log: Log,
-    pub workspace: fast::Workspace,
+    pub shapes: fast::Shapes,
+
     /// The instructions run so far.
     pub executed: u64,
     /// The clock, less what `executed` adds to it.
@@ -123,7 +169,8 @@ impl Workgroup {
             global: memory.view(config.bounds),
             lds,
             log: Log::default(),
-            workspace: fast::Workspace::default(),
+            shapes: fast::Shapes::default(),
+
             executed: 0,
             clock: 0,
             config,
@@ -132,7 +179,7 @@ impl Workgroup {
             program,
             waves: Vec::new(),
             count: 0,
-            turn: (0, QUANTUM),
+            turn: Turn::of(0),
             live: 0,
             at_barrier: 0,
             jumps: [None; JUMP_CACHE],
@@ -152,7 +199,7 @@ impl Workgroup {
         let position = locate(&self.program, &mut self.jumps, entry);
         self.waves[..waves].iter_mut().for_each(|wave| wave.reset(entry, Some(position)));
         self.shared.lds.reset();
-        (self.count, self.live, self.at_barrier, self.turn) = (waves, waves, 0, (0, QUANTUM));
+        (self.count, self.live, self.at_barrier, self.turn) = (waves, waves, 0, Turn::of(0));
     }
 
     /// The code that it runs.
@@ -200,32 +247,19 @@ impl Workgroup {
         self.shared.clock = self.shared.clock.wrapping_add(cycles.wrapping_sub(self.shared.cycles()));
     }
 
-    /// Runs at most `budget` wave instructions.
+    /// Runs at most `budget` wave instructions. Neighbouring waves go in lockstep where they can.
     pub fn run(&mut self, budget: u64) -> Result<Stop, Fault> {
-        self.take_turns(budget, &mut (), |group, index, budget, _| group.run_wave(index, budget))
+        self.shared.log.enabled = false;
+        self.take_turns(budget, &mut (), |group, budget, _| group.run_in_lockstep(budget))
     }
 
-    /// Runs at most `budget` wave instructions, in the same order as [`Self::run`], showing each to `observer`.
+    /// Runs at most `budget` wave instructions, a wave at a time, showing each to `observer`.
     pub fn run_observed<O: Observer + ?Sized>(
         &mut self,
         budget: u64,
         observer: &mut O,
     ) -> Result<Stop, Fault> {
-        self.take_turns(budget, observer, |group, index, budget, observer| {
-            let mut left = budget;
-            while left > 0 {
-                let site = group.upcoming(index).site;
-                let (flow, count) = match observer.let_pass(index, &group.waves[index], site, left) {
-                    0 => (group.step_wave(index, observer)?, 1),
-                    unseen => (group.run_wave(index, unseen)?, unseen),
-                };
-                if !matches!(flow, Flow::Next | Flow::Jump(_)) {
-                    return Ok(flow);
-                }
-                left -= count;
-            }
-            Ok(Flow::Next)
-        })
+        self.take_turns(budget, observer, Self::run_alone)
     }
 
     /// What a wave will issue next.
@@ -281,28 +315,26 @@ impl Workgroup {
         &mut self,
         budget: u64,
         observer: &mut O,
-        mut run_wave: impl FnMut(&mut Self, usize, u64, &mut O) -> Result<Flow, Fault>,
+        mut take_turn: impl FnMut(&mut Self, u64, &mut O) -> Result<Pause, Fault>,
     ) -> Result<Stop, Fault> {
         let end = self.shared.executed.saturating_add(budget);
         let mut idle_turns = 0;
         while self.live > 0 {
-            let ((index, quantum), start) = (self.turn, self.shared.executed);
+            let (index, start) = (self.turn.wave, self.shared.executed);
             if idle_turns == self.count {
                 return Ok(Stop::Sleeping);
             } else if start == end {
                 return Ok(Stop::OutOfBudget);
             }
             let runs = self.can_issue(index, observer);
-            let flow =
-                if runs { run_wave(self, index, quantum.min(end - start), observer)? } else { Flow::Sleep };
-            self.settle(index, flow, observer);
-            idle_turns = if flow == Flow::Sleep { idle_turns + 1 } else { 0 };
-            self.turn = match quantum - (self.shared.executed - start) {
-                left if left > 0 && flow == Flow::Next => (index, left),
-                _ => (if index + 1 == self.count { 0 } else { index + 1 }, QUANTUM),
-            };
-            if flow == Flow::Interrupt {
-                return Ok(Stop::Interrupt { wave: index, m0: self.waves[index].m0() });
+            let pause = if runs { take_turn(self, end - start, observer)? } else { Pause::Slept };
+            idle_turns = if pause == Pause::Slept { idle_turns + 1 } else { 0 };
+            self.turn.left = self.turn.left.saturating_sub(self.shared.executed - start);
+            if pause != Pause::OutOfBudget || self.turn.left == 0 {
+                self.turn = Turn::of(if index + 1 == self.count { 0 } else { index + 1 });
+            }
+            if let Pause::Interrupt(wave) = pause {
+                return Ok(Stop::Interrupt { wave, m0: self.waves[wave].m0() });
             }
         }
         Ok(Stop::Done)
@@ -334,98 +366,19 @@ impl Workgroup {
         *wave.position.get_or_insert_with(|| locate(&self.program, &mut self.jumps, wave.pc))
     }
 
-    /// Runs a wave until it has used `budget`, which gives [`Flow::Next`], or must give way.
-    fn run_wave(&mut self, index: usize, budget: u64) -> Result<Flow, Fault> {
-        let end = self.shared.executed + budget;
-        self.shared.log.enabled = false;
-        loop {
-            let position = self.position(index);
-            let (routine, wave, left) =
-                (self.program.routine(position), &mut self.waves[index], end - self.shared.executed);
-            let position = fast::run(routine, position, wave, &mut self.shared, left);
-            if self.shared.executed == end {
-                return Ok(Flow::Next);
-            }
-            let slot = &routine.slots[position.index as usize];
-            let inst = slot.inst.as_ref().map_err(|&error| Fault {
-                pc: slot.pc,
-                wave: index,
-                cause: error.into(),
-            })?;
-            let mut context = Context { wave, index, shared: &mut self.shared };
-            let flow =
-                issue(inst, &mut context).map_err(|cause| Fault { pc: slot.pc, wave: index, cause })?;
-            context.retire(inst, slot, position, flow);
-            if !matches!(flow, Flow::Next | Flow::Jump(_)) {
-                return Ok(flow);
-            }
-        }
-    }
-
-    #[inline]
-    fn step_wave<O: Observer + ?Sized>(&mut self, index: usize, observer: &mut O) -> Result<Flow, Fault> {
+    /// Runs a wave's next instruction in the plain tier.
+    #[inline(always)]
+    fn issue(&mut self, index: usize) -> Result<Flow, Fault> {
         let position = self.position(index);
-        let (routine, wave, shared) =
-            (self.program.routine(position), &mut self.waves[index], &mut self.shared);
-        let slot = &routine.slots[position.index as usize];
-        let fault = |cause: Cause| Fault { pc: slot.pc, wave: index, cause };
-        let encoded = slot.inst.as_ref().map_err(|&error| fault(error.into()))?;
-        let mut moved = None;
-        let issued = exec::as_issued(encoded, wave, shared.config.vgprs, &mut moved);
-        let (inst, skipped) = (issued.unwrap_or(encoded), issued.is_none());
-        let indexed = !std::ptr::eq(inst, encoded);
-        let (pc, site, exec) = (slot.pc, routine.first_site + position.index as usize, wave.exec());
-        observer.before(&Step {
-            index,
-            wave,
-            pc,
-            site,
-            inst,
-            indexed,
-            exec,
-            skipped,
-            accesses: &[],
-            lds: &shared.lds,
-        });
-
-        shared.log.clear();
-        let (start, mut flow) = (shared.executed, Flow::Next);
-        // Only the plain tier logs accesses.
-        if inst.row.class.is_memory() {
-            (shared.log.enabled, shared.log.values) = (true, observer.wants_values());
-        } else {
-            fast::run(routine, position, wave, shared, 1);
-        }
-        if shared.executed == start {
-            let mut context = Context { wave, index, shared };
-            if !skipped {
-                flow = execute(inst, &mut context).map_err(fault)?;
-            }
-            context.retire(inst, slot, position, flow);
-        }
-        let accesses = shared.log.accesses();
-        observer.after(&Step {
-            index,
-            wave,
-            pc,
-            site,
-            inst,
-            indexed,
-            exec,
-            skipped,
-            accesses,
-            lds: &shared.lds,
-        });
+        let slot = &self.program.routine(position).slots[position.index as usize];
+        let (wave, mut moved) = (&mut self.waves[index], None);
+        let encoded = slot.inst.as_ref().map_err(|&error| slot.fault(index, error.into()))?;
+        let issued = exec::as_issued(encoded, wave, self.shared.config.vgprs, &mut moved);
+        let mut context = Context { wave, index, shared: &mut self.shared };
+        let flow = issued.map_or(Ok(Flow::Next), |inst| execute(inst, &mut context));
+        let flow = flow.map_err(|cause| slot.fault(index, cause))?;
+        context.retire(encoded, slot, position, flow);
         Ok(flow)
-    }
-}
-
-/// Runs an instruction as it is encoded: VSKIP and relative indexing apply.
-#[inline(always)]
-fn issue(inst: &Inst, context: &mut Context<'_>) -> exec::Outcome {
-    match exec::as_issued(inst, context.wave, context.shared.config.vgprs, &mut None) {
-        Some(inst) => execute(inst, context),
-        None => Ok(Flow::Next),
     }
 }
 
@@ -433,6 +386,7 @@ fn issue(inst: &Inst, context: &mut Context<'_>) -> exec::Outcome {
 fn execute(inst: &Inst, context: &mut Context<'_>) -> exec::Outcome {
     match inst.row.action {
         Action::End => Ok(Flow::End),
+        Action::Barrier => Ok(Flow::Barrier),
         Action::Lanes(function) if fast::try_move(function, inst, context) => Ok(Flow::Next),
         _ => exec::execute(inst, context),
     }

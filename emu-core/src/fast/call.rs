@@ -1,0 +1,152 @@
+//! Vector arithmetic through the loop of the function at `index`, in any denormal mode and with any NaNs.
+
+use emu_mem::active_lanes;
+
+use super::dispatch::Outcome;
+use super::frame::{Crew, Half};
+use super::kernel::{Host, Job, Kernels, Results};
+use super::lanes::{HALF, Words, expand, load, store};
+use super::uop::{NO_SGPR, Options, Uop};
+use super::vector::{ANY, Spread, commit, flushes, may_have_nan};
+use crate::num::Layout;
+use crate::operand::sgpr;
+use crate::table::op::{Signature, join, split};
+use crate::{Type, WaveSize};
+
+/// Runs the halves from `from` on.
+#[inline(always)]
+pub(super) fn run<H: Host>(crew: &mut Crew<'_, H>, uop: &Uop, from: usize) -> Outcome {
+    let (host, mode, function) = (crew.host, crew.mode, crew.code.functions[usize::from(uop.index)]);
+    let signature = function.signature();
+    let flushes_pairs = signature.result == Type::PkF16 && !mode.keeps_denormal_outputs(16);
+    let Some(kernels) = function.kernels().filter(|_| !flushes_pairs) else {
+        return Outcome::HandBack(crew.members());
+    };
+    let (mut spread, mut results) = (Spread::ZERO, Results::ZERO);
+    let (upper, mut scalars) = (usize::from(crew.size == WaveSize::Wave64), [0; 3]);
+    for index in from..crew.halves.len() {
+        // A wave's first half may overwrite an SGPR that its second still needs.
+        if index & upper == 0 || index == from {
+            for source in (0..3).filter(|&source| uop.scalars[source] != NO_SGPR) {
+                let value = crew.scalar_in(index >> upper, uop.scalars[source], 2) | uop.immediate(source);
+                if std::mem::replace(&mut scalars[source], value) != value {
+                    spread.fill(source, value, 2);
+                }
+            }
+        }
+        let half = &mut crew.halves.each()[index];
+        let exec = half.mask(sgpr::EXEC);
+        if exec != 0 {
+            let (sources, clamp) =
+                (spread.sources::<ANY>(half, uop), uop.options.contains(Options::SATURATES));
+            let job =
+                Job { sources, flags: &[0; HALF], mode, clamp, first_lane: (HALF * (index & upper)) as u32 };
+            call(host, kernels, signature, half, uop, job, &mut results);
+        }
+        let [low, high, flags] = &results.0;
+        commit(host, half, uop, signature, exec, [load(host, low), load(host, high), load(host, flags)]);
+    }
+    Outcome::Continue
+}
+
+#[inline(always)]
+fn call<H: Host>(
+    host: H,
+    kernels: &Kernels,
+    signature: &Signature,
+    half: &Half,
+    uop: &Uop,
+    job: Job<'_>,
+    results: &mut Results,
+) {
+    let (mut flags, mut changed);
+    let (mode, mut job) = (job.mode, job);
+    if signature.flag_in {
+        flags = [0; HALF];
+        store(expand(host, half.mask(uop.mask)), &mut flags);
+        job.flags = &flags;
+    }
+    let flushes_sources = flushes(mode) && !uop.options.contains(Options::KEEPS_DENORMAL_SOURCES);
+    if flushes_sources || uop.options.intersects(Options::NEGATES_ANY) {
+        changed = [const { None }; 3];
+        for (index, (copy, source)) in changed.iter_mut().zip(&mut job.sources).enumerate() {
+            let Some(layout) = Layout::of(signature.sources[index]) else { continue };
+            let copy: &mut [Words; 2] = copy.insert([*source[0], *source[1]]);
+            if flushes_sources && !mode.keeps_denormal_inputs(layout.bits) {
+                flush(layout, copy);
+            }
+            if uop.options.contains(Options::negating(index)) {
+                let top = usize::from(layout.bits == 64);
+                copy[top].iter_mut().for_each(|dword| *dword ^= split(layout.sign())[top]);
+            }
+            *source = copy.each_ref();
+        }
+    }
+    host.call(kernels, &job, results);
+    if let Some(layout) = Layout::of(signature.result) {
+        if !mode.keeps_denormal_outputs(layout.bits) {
+            flush(layout, &mut results.0);
+        }
+        let (low, high) = (load(host, &results.0[0]), load(host, &results.0[1]));
+        if may_have_nan(host, signature.result, &[[low, high, high]])
+            && !uop.options.contains(Options::OWN_NANS)
+        {
+            choose_nans(layout, signature, &job, half.mask(sgpr::EXEC), &mut results.0);
+        }
+    }
+}
+
+/// Flushes the denormals among low and high dwords.
+#[inline(always)]
+fn flush(layout: Layout, dwords: &mut [Words]) {
+    let top = usize::from(layout.bits == 64);
+    let (exponent, sign) = (split(layout.infinity())[top], split(layout.sign())[top]);
+    if let [low, high, ..] = dwords
+        && top == 1
+    {
+        (0..HALF).for_each(|lane| low[lane] = if high[lane] & exponent == 0 { 0 } else { low[lane] });
+    }
+    dwords[top].iter_mut().for_each(|dword| *dword &= if *dword & exponent == 0 { sign } else { u32::MAX });
+}
+
+/// Replaces the host's NaNs with the first NaN source, or else the default one.
+#[inline(always)]
+fn choose_nans(layout: Layout, signature: &Signature, job: &Job<'_>, exec: u32, results: &mut [Words; 3]) {
+    if signature.result != Type::F32 || signature.sources.iter().any(|&ty| ty.is_float() && ty != Type::F32) {
+        return choose_nans_by_lane(layout, signature, job, exec, results);
+    }
+    // Library code computes both sides of a select, so f32 NaNs are common enough for a vector loop.
+    let is_nan = |bits: u32| f32::from_bits(bits).is_nan();
+    let mut chosen = [layout.default_nan() as u32; HALF];
+    for ([source, _], _) in job.sources.iter().zip(signature.sources).rev().filter(|(_, ty)| ty.is_float()) {
+        (0..HALF).for_each(|lane| {
+            chosen[lane] =
+                if is_nan(source[lane]) { source[lane] | layout.quiet_bit() as u32 } else { chosen[lane] }
+        });
+    }
+    (0..HALF).for_each(|lane| {
+        results[0][lane] = if is_nan(results[0][lane]) { chosen[lane] } else { results[0][lane] }
+    });
+}
+
+#[cold]
+fn choose_nans_by_lane(
+    layout: Layout,
+    signature: &Signature,
+    job: &Job<'_>,
+    exec: u32,
+    results: &mut [Words; 3],
+) {
+    let layouts = signature.sources.map(Layout::of);
+    for lane in active_lanes(exec.into()) {
+        if layout.is_nan(join([results[0][lane], results[1][lane]])) {
+            let floats = layouts
+                .iter()
+                .zip(job.sources)
+                .filter_map(|(&from, [low, high])| Some((from?, join([low[lane], high[lane]]))));
+            let first = floats.into_iter().find(|(from, bits)| from.is_nan(*bits));
+            [results[0][lane], results[1][lane]] =
+                split(first.map_or(layout.default_nan(), |(from, nan)| layout.nan_from(from, nan)));
+        }
+    }
+}

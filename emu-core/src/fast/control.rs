@@ -1,0 +1,45 @@
+//! Micro-operations on the crew itself.
+
+use super::dispatch::{Key, Node, Outcome};
+use super::frame::Crew;
+use super::kernel::Host;
+use super::uop::{Slots, Uop};
+
+macro_rules! handlers {
+    ($($(#[$doc:meta])* $name:ident = |$crew:ident| $body:expr;)*) => {$(
+        $(#[$doc])*
+        pub(super) struct $name;
+
+        impl Node for $name {
+            #[inline]
+            fn find(key: Key) -> Option<u16> {
+                (key == Key::of::<Self>()).then_some(0)
+            }
+
+            #[inline(always)]
+            fn run<H: Host>(_: u32, $crew: &mut Crew<'_, H>, _: &Uop) -> Outcome {
+                $body
+            }
+        }
+    )*};
+}
+
+handlers! {
+    /// An instruction that has no lowering.
+    HandBack = |crew| Outcome::HandBack(crew.members());
+    /// Follows each micro-operation that writes EXEC.
+    Survey = |crew| {
+        crew.survey();
+        Outcome::Continue
+    };
+    /// A crew that is the whole workgroup has nobody to wait for.
+    Barrier = |crew| if crew.is_whole { Outcome::Continue } else { Outcome::HandBack(crew.members()) };
+    End = |crew| {
+        if !crew.shared.config.keeps_registers {
+            crew.forget(Slots::MAX);
+        }
+        Outcome::HandBack(crew.members())
+    };
+    /// The handler of a vector function that has none of its own.
+    Call = |_crew| Outcome::Call(0);
+}

@@ -1,0 +1,86 @@
+//! Double-precision arithmetic. Registers hold low and high dwords apart, and the compiler joins them slowly.
+
+use std::marker::PhantomData;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, u32x8};
+
+use super::kernel::Host;
+use super::lanes::Vectors;
+use super::shortcut::{fms_f64, fnma_f64, sub_f64, subrev_f64};
+use super::vector::{Form, Operands};
+use crate::Type;
+use crate::table::float::{v_add_f64, v_div_fmas_f64, v_fma_f64, v_mul_f64, v_rcp_f64, v_rsq_f64};
+
+/// A function of doubles on the host's vectors, for when its flag, if it takes one, is clear.
+pub(super) trait OnVectors: 'static {
+    fn on_vectors<H: Host>(a: f64x4<H>, b: f64x4<H>, c: f64x4<H>) -> f64x4<H>;
+}
+
+macro_rules! on_vectors {
+    ($($function:ty = |$a:pat_param, $b:pat_param, $c:pat_param| $result:expr;)*) => {$(
+        impl OnVectors for $function {
+            #[inline(always)]
+            fn on_vectors<H: Host>($a: f64x4<H>, $b: f64x4<H>, $c: f64x4<H>) -> f64x4<H> {
+                $result
+            }
+        }
+    )*};
+}
+
+on_vectors! {
+    v_add_f64 = |a, b, _| a + b;
+    sub_f64 = |a, b, _| a - b;
+    subrev_f64 = |a, b, _| b - a;
+    v_mul_f64 = |a, b, _| a * b;
+    v_fma_f64 = |a, b, c| a.mul_add_precise(b, c);
+    fnma_f64 = |a, b, c| (-a).mul_add_precise(b, c);
+    fms_f64 = |a, b, c| a.mul_add_precise(b, -c);
+    v_div_fmas_f64 = |a, b, c| a.mul_add_precise(b, c);
+    v_rcp_f64 = |a, _, _| 1.0 / a;
+    v_rsq_f64 = |a, _, _| 1.0 / a.sqrt();
+}
+
+/// The form of `K` that works on the host's doubles.
+pub(super) struct Doubles<K>(PhantomData<K>);
+
+impl<K: OnVectors> Form for Doubles<K> {
+    const RESULT: Type = Type::F64;
+
+    #[inline(always)]
+    fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {
+        // Written out, so that the results stay in registers.
+        let [a, b, c, d] = [
+            group::<K, H, UNIFORM>(host, operands, 0),
+            group::<K, H, UNIFORM>(host, operands, 8),
+            group::<K, H, UNIFORM>(host, operands, 16),
+            group::<K, H, UNIFORM>(host, operands, 24),
+        ];
+        let (low, high) =
+            ([a[0].combine(b[0]), c[0].combine(d[0])], [a[1].combine(b[1]), c[1].combine(d[1])]);
+        (operands.mask == 0).then_some([low, high, high])
+    }
+}
+
+/// The low and high dwords of the eight lanes from `first` on.
+#[inline(always)]
+fn group<K: OnVectors, H: Host, const UNIFORM: u8>(
+    host: H,
+    operands: Operands<'_>,
+    first: usize,
+) -> [u32x8<H>; 2] {
+    let mut sources = [[f64x4::splat(host, 0.0); 2]; 3];
+    for (index, source) in sources.iter_mut().enumerate() {
+        let [low, high] = operands.rows[index];
+        *source = if UNIFORM >> index & 1 != 0 {
+            [f64x4::splat(host, f64::from_bits(operands.scalars[index])); 2]
+        } else {
+            host.join(
+                u32x8::from_slice(host, &low[first..][..8]),
+                u32x8::from_slice(host, &high[first..][..8]),
+            )
+        };
+    }
+    let [a, b, c] = sources;
+    host.split([K::on_vectors(a[0], b[0], c[0]), K::on_vectors(a[1], b[1], c[1])])
+}

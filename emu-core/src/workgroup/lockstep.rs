@@ -1,0 +1,80 @@
+//! Running neighbouring waves together, so that the fast tier dispatches each instruction once for all.
+//!
+//! A turn's party is its own wave, and each wave of the team that a member comes to stand beside. Where they
+//! part ways, those at the lowest address go first, which brings them together again in structured code.
+//! Waves at one instruction run it in their order, so the order of atomics is the same on every SIMD level.
+
+use std::ops::Range;
+
+use super::{Pause, Workgroup};
+use crate::fast::{self, CREW_LANES, Errand, Members, indices};
+use crate::{Fault, State};
+
+/// The waves of a team that go next.
+struct Muster {
+    members: Members,
+    /// The addresses around them where no other wave stands.
+    clear: Range<u64>,
+}
+
+impl Workgroup {
+    /// Runs the party of the current turn, for at most `budget` instructions.
+    pub(super) fn run_in_lockstep(&mut self, budget: u64) -> Result<Pause, Fault> {
+        let size = CREW_LANES / self.program.wave_size().lanes();
+        let first = self.turn.wave & !(size - 1);
+        let (team, began) = (first..self.count.min(first + size), self.shared.executed);
+        self.turn.party |= 1 << (self.turn.wave - first);
+        while let Some(Muster { mut members, clear }) = self.muster(team.clone()) {
+            self.turn.party |= members;
+            let (used, count) = (self.shared.executed - began, u64::from(members.count_ones()));
+            if used == budget {
+                return Ok(Pause::OutOfBudget);
+            } else if used >= self.turn.left {
+                break;
+            }
+            // The budget is exact. The quantum is not, so that its end leaves the waves together.
+            let steps = (self.turn.left - used).div_ceil(count).min((budget - used) / count).max(1) as u32;
+            if budget - used < count {
+                members = indices(members).take((budget - used) as usize).map(|member| 1 << member).sum();
+            }
+            let leader = first + members.trailing_zeros() as usize;
+            let (start, mode) = (self.position(leader), self.waves[leader].mode);
+            let routine = self.program.routine(start);
+            let clear = routine.rank(clear.start)..routine.rank(clear.end);
+            let is_whole = members.count_ones() as usize == self.live;
+            let errand = Errand { routine, members, mode, start, clear, steps, is_whole };
+            let mut slept = false;
+            for member in indices(fast::run(&errand, &mut self.waves[team.clone()], &mut self.shared)) {
+                let flow = self.issue(first + member)?;
+                self.settle(first + member, flow, &mut ());
+                match Pause::after(flow, first + member) {
+                    Some(interrupt @ Pause::Interrupt(_)) => return Ok(interrupt),
+                    pause => slept |= pause == Some(Pause::Slept),
+                }
+            }
+            if slept {
+                return Ok(Pause::Slept);
+            }
+        }
+        Ok(Pause::Over)
+    }
+
+    /// `None` if no wave of the party can run.
+    #[inline(always)]
+    fn muster(&self, team: Range<usize>) -> Option<Muster> {
+        let running = self.waves[team].iter().enumerate().filter(|(_, wave)| wave.state == State::Running);
+        let party = running.clone().filter(|(member, _)| self.turn.party >> member & 1 != 0);
+        let (_, last) = party.min_by_key(|(_, wave)| wave.pc)?;
+        let (mut members, mut clear) = (0, 0..u64::MAX);
+        for (member, wave) in running {
+            if (wave.pc, wave.mode) == (last.pc, last.mode) {
+                members |= 1 << member;
+            } else if wave.pc < last.pc {
+                clear.start = clear.start.max(wave.pc + 1);
+            } else {
+                clear.end = clear.end.min(wave.pc.max(last.pc.saturating_add(1)));
+            }
+        }
+        Some(Muster { members, clear })
+    }
+}

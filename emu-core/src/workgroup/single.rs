@@ -1,0 +1,114 @@
+//! Running one wave by itself, under an observer.
+
+use std::slice;
+
+use super::{Pause, Workgroup, execute};
+use crate::exec::{self, Context, Flow};
+use crate::fast::{self, Errand};
+use crate::{Fault, Observer, Step};
+
+impl Workgroup {
+    /// Runs the wave whose turn it is, for at most `budget` instructions.
+    #[inline(always)]
+    pub(super) fn run_alone<O: Observer + ?Sized>(
+        &mut self,
+        budget: u64,
+        observer: &mut O,
+    ) -> Result<Pause, Fault> {
+        let (index, mut left) = (self.turn.wave, budget.min(self.turn.left));
+        while left > 0 {
+            let site = self.upcoming(index).site;
+            let unseen = observer.let_pass(index, &self.waves[index], site, left);
+            if unseen > 0 {
+                self.advance(index, unseen)?;
+                left -= unseen;
+                continue;
+            }
+            let flow = self.step_wave(index, observer)?;
+            self.settle(index, flow, observer);
+            if let Some(pause) = Pause::after(flow, index) {
+                return Ok(pause);
+            }
+            left -= 1;
+        }
+        Ok(Pause::OutOfBudget)
+    }
+
+    /// Runs `count` instructions of one wave at full speed, unobserved. None of them may make it give way.
+    pub fn advance(&mut self, index: usize, count: u64) -> Result<(), Fault> {
+        self.shared.log.enabled = false;
+        let end = self.shared.executed + count;
+        while self.shared.executed < end {
+            let (start, steps) =
+                (self.position(index), (end - self.shared.executed).min(u32::MAX.into()) as u32);
+            let (routine, wave) = (self.program.routine(start), &mut self.waves[index]);
+            if fast::run(&Errand::alone(routine, wave, start, steps), slice::from_mut(wave), &mut self.shared)
+                != 0
+            {
+                self.issue(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn step_wave<O: Observer + ?Sized>(
+        &mut self,
+        index: usize,
+        observer: &mut O,
+    ) -> Result<Flow, Fault> {
+        let position = self.position(index);
+        let (routine, wave, shared) =
+            (self.program.routine(position), &mut self.waves[index], &mut self.shared);
+        let slot = &routine.slots[position.index as usize];
+        let fault = |cause| slot.fault(index, cause);
+        let encoded = slot.inst.as_ref().map_err(|&error| fault(error.into()))?;
+        let mut moved = None;
+        let issued = exec::as_issued(encoded, wave, shared.config.vgprs, &mut moved);
+        let (inst, skipped) = (issued.unwrap_or(encoded), issued.is_none());
+        let indexed = !std::ptr::eq(inst, encoded);
+        let (pc, site, exec) = (slot.pc, routine.first_site + position.index as usize, wave.exec());
+        observer.before(&Step {
+            index,
+            wave,
+            pc,
+            site,
+            inst,
+            indexed,
+            exec,
+            skipped,
+            accesses: &[],
+            lds: &shared.lds,
+        });
+
+        shared.log.clear();
+        let (start, mut flow) = (shared.executed, Flow::Next);
+        // Only the plain tier logs accesses.
+        if inst.row.class.is_memory() {
+            (shared.log.enabled, shared.log.values) = (true, observer.wants_values());
+        } else {
+            fast::run(&Errand::alone(routine, wave, position, 1), slice::from_mut(wave), shared);
+        }
+        if shared.executed == start {
+            let mut context = Context { wave, index, shared };
+            if !skipped {
+                flow = execute(inst, &mut context).map_err(fault)?;
+            }
+            context.retire(inst, slot, position, flow);
+        }
+        let accesses = shared.log.accesses();
+        observer.after(&Step {
+            index,
+            wave,
+            pc,
+            site,
+            inst,
+            indexed,
+            exec,
+            skipped,
+            accesses,
+            lds: &shared.lds,
+        });
+        Ok(flow)
+    }
+}
