@@ -34,6 +34,14 @@ impl Layout {
         Self::new(element, vec![bytes / element.size()])
     }
 
+    /// Fails unless it takes `bytes` bytes.
+    pub(crate) fn of_size(self, bytes: usize) -> Result<Self> {
+        if bytes != self.bytes() {
+            return Err(error!("{self} takes {} bytes, but there are {bytes}", self.bytes()));
+        }
+        Ok(self)
+    }
+
     /// The same bytes as another type. The shape stays if the element's size does.
     pub fn retyped(&self, element: Element) -> Result<Self> {
         if element.size() == self.element.size() {
@@ -93,10 +101,7 @@ pub struct Array {
 impl Array {
     /// Fails unless `bytes` has the size of `layout`.
     pub fn new(layout: Layout, bytes: Vec<u8>) -> Result<Self> {
-        if bytes.len() != layout.bytes() {
-            return Err(error!("{layout} takes {} bytes, but there are {}", layout.bytes(), bytes.len()));
-        }
-        Ok(Self { layout, bytes })
+        Ok(Self { layout: layout.of_size(bytes.len())?, bytes })
     }
 
     /// The array whose `i`th element has the bits `bits(i)`.

@@ -1,16 +1,44 @@
 //! Reading files, and writing them whole or not at all.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::{Array, Error, Result, error, npy};
+use crate::{Error, Layout, Result, error, npy};
+
+/// Large buffers pass through this many bytes at a time. Touching new memory costs more than copying.
+const PIECE: usize = 128 << 10;
+
+fn cannot_read(path: &Path, cause: io::Error) -> Error {
+    error!("cannot read {}: {cause}", path.display())
+}
+
+/// The size of an ordinary file of more than a piece.
+pub(crate) fn size_if_large(path: &Path) -> Option<usize> {
+    let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    usize::try_from(metadata.len()).ok().filter(|&size| size > PIECE)
+}
+
+/// Gives `take` each piece of a file's first `size` bytes, with its offset.
+pub(crate) fn read_in_pieces<E: From<Error>>(
+    path: &Path,
+    size: usize,
+    mut take: impl FnMut(usize, &[u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    let (mut file, mut buffer) =
+        (fs::File::open(path).map_err(|cause| cannot_read(path, cause))?, vec![0; PIECE]);
+    (0..size).step_by(PIECE).try_for_each(|offset| {
+        let piece = &mut buffer[..PIECE.min(size - offset)];
+        file.read_exact(piece).map_err(|cause| cannot_read(path, cause))?;
+        take(offset, piece)
+    })
+}
 
 /// The contents of a file or a pipe.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let failed = |cause: io::Error| error!("cannot read {}: {cause}", path.display());
+    let failed = |cause| cannot_read(path, cause);
     #[cfg(unix)]
     if std::os::unix::fs::FileTypeExt::is_char_device(&fs::metadata(path).map_err(failed)?.file_type()) {
         return Err(error!("cannot read {}: it is a device, which may never end", path.display()));
@@ -61,7 +89,10 @@ impl Output {
 
     /// Writes `parts` one after another, and gives the file its name.
     pub fn finish(self, parts: &[&[u8]]) -> Result<()> {
-        let write_to = |mut file: &fs::File| parts.iter().try_for_each(|part| file.write_all(part));
+        self.finish_by(|mut file| parts.iter().try_for_each(|part| file.write_all(part)))
+    }
+
+    fn finish_by(self, write_to: impl FnOnce(&fs::File) -> io::Result<()>) -> Result<()> {
         let written = match self.draft {
             Some((draft, real)) => {
                 write_to(draft.as_file()).and_then(|()| Ok(draft.persist(real).map(drop)?))
@@ -71,10 +102,22 @@ impl Output {
         written.map_err(|cause| cannot_write(&self.path, cause))
     }
 
-    /// Writes an array: as `.npy` if the name ends so, else as raw bytes.
-    pub fn finish_with_array(self, array: &Array) -> Result<()> {
-        let header = if npy::is_npy_path(&self.path) { npy::header(array.layout()) } else { Vec::new() };
-        self.finish(&[&header, array.bytes()])
+    /// Writes an array: as `.npy` if the name ends so, else as raw bytes. `read` fills a piece from an offset.
+    pub fn finish_with_array(
+        self,
+        layout: &Layout,
+        mut read: impl FnMut(usize, &mut [u8]) -> io::Result<()>,
+    ) -> Result<()> {
+        let header = if npy::is_npy_path(&self.path) { npy::header(layout) } else { Vec::new() };
+        let (size, mut buffer) = (layout.bytes(), vec![0; PIECE.min(layout.bytes())]);
+        self.finish_by(|mut file| {
+            file.write_all(&header)?;
+            (0..size).step_by(PIECE).try_for_each(|offset| {
+                let piece = &mut buffer[..PIECE.min(size - offset)];
+                read(offset, piece)?;
+                file.write_all(piece)
+            })
+        })
     }
 }
 

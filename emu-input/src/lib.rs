@@ -15,7 +15,7 @@ pub use array::{Array, Layout};
 pub use compare::{Difference, Mismatch, Tolerance, compare};
 pub use element::{Element, Number};
 pub use fill::Fill;
-pub use spec::{BufferSpec, Spec, parse_size, scalar_bytes};
+pub use spec::{BufferSpec, Contents, Spec, parse_size, scalar_bytes};
 
 /// A message for the user about something that they typed or supplied.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,7 +30,7 @@ impl Error {
 }
 
 /// The result of reading input.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! error {
     ($($format:tt)*) => { $crate::Error(format!($($format)*)) };

@@ -40,34 +40,81 @@ pub enum BufferSpec {
 }
 
 impl BufferSpec {
-    /// The layout of a buffer that holds only zeros, and so needs no array on the host.
-    pub fn zeros(&self) -> Option<&Layout> {
-        if let Self::Filled(layout, Fill::Repeat(0)) = self { Some(layout) } else { None }
+    /// As [`Self::build`], but zeros and large raw files take no room on the host.
+    pub fn open(&self, folder: &Path, likely: Option<Element>, seed: u64) -> Result<(Layout, Contents)> {
+        match self {
+            Self::Filled(layout, Fill::Repeat(0)) => return Ok((layout.clone(), Contents::Zeros)),
+            Self::File { path, .. } if !npy::is_npy_path(path) => {
+                let path = folder.join(path);
+                if let Some(size) = file::size_if_large(&path) {
+                    let layout = raw_layout(size, likely).and_then(|layout| self.view(&layout));
+                    return Ok((layout.map_err(|error| error.within(path.display()))?, Contents::File(path)));
+                }
+            }
+            _ => {}
+        }
+        let array = self.build(folder, likely, seed)?;
+        Ok((array.layout().clone(), Contents::Array(array)))
     }
 
     /// Makes or reads the contents. A relative path starts at `folder`. A raw file with no stated
     /// type is seen as `likely`, if that divides it, else as bytes.
     pub fn build(&self, folder: &Path, likely: Option<Element>, seed: u64) -> Result<Array> {
-        let (path, element, shape) = match self {
+        let path = match self {
             Self::Filled(layout, fill) => return fill.generate(layout.clone(), seed),
-            Self::File { path, element, shape } => (folder.join(path), *element, shape),
+            Self::File { path, .. } => folder.join(path),
         };
         let bytes = file::read(&path)?;
         let view = || {
             let array = if npy::is_npy_path(&path) {
                 npy::decode(bytes)?
             } else {
-                let likely = likely.filter(|likely| bytes.len().is_multiple_of(likely.size()));
-                Array::new(Layout::flat(likely.unwrap_or(Element::U8), bytes.len())?, bytes)?
+                Array::new(raw_layout(bytes.len(), likely)?, bytes)?
             };
-            let layout = match (element, shape) {
-                (Some(element), Some(shape)) => Layout::new(element, shape.clone())?,
-                (Some(element), None) => array.layout().retyped(element)?,
-                (None, _) => return Ok(array),
-            };
+            let layout = self.view(array.layout())?;
             array.viewed_as(layout)
         };
         view().map_err(|error| error.within(path.display()))
+    }
+
+    /// The layout that the user gave a file, whose own is `found`.
+    fn view(&self, found: &Layout) -> Result<Layout> {
+        match self {
+            Self::File { element: Some(element), shape: Some(shape), .. } => {
+                Layout::new(*element, shape.clone())?.of_size(found.bytes())
+            }
+            Self::File { element: Some(element), .. } => found.retyped(*element),
+            _ => Ok(found.clone()),
+        }
+    }
+}
+
+fn raw_layout(size: usize, likely: Option<Element>) -> Result<Layout> {
+    Layout::flat(likely.filter(|likely| size.is_multiple_of(likely.size())).unwrap_or(Element::U8), size)
+}
+
+/// What a new buffer is to hold.
+pub enum Contents {
+    /// Nothing to write.
+    Zeros,
+    /// Bytes on the host.
+    Array(Array),
+    /// A raw file, not yet read.
+    File(PathBuf),
+}
+
+impl Contents {
+    /// Gives `write` each piece of `size` bytes, with its offset.
+    pub fn pour<E: From<crate::Error>>(
+        &self,
+        size: usize,
+        mut write: impl FnMut(usize, &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self {
+            Self::Zeros => Ok(()),
+            Self::Array(array) => write(0, array.bytes()),
+            Self::File(path) => file::read_in_pieces(path, size, write),
+        }
     }
 }
 

@@ -178,7 +178,7 @@ impl Results<'_> {
             let stores = execution.and_then(|execution| self.setup.retrace(&objections, &report, execution));
             report.findings.extend(expectation::findings(&objections, stores));
             for (memory, path) in &self.save {
-                Output::create(path)?.finish_with_array(&memory.read()?)?;
+                memory.save(path)?;
             }
         } else if !self.save.is_empty() {
             report.notes.push("nothing was saved, since the kernel was stopped".into());

@@ -1,9 +1,11 @@
 //! Loaded code, and the memory that its launches share.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use amdemu::{Binary, Buffer, Device, Module};
 use anyhow::{Context, Result};
+use emu_input::file::Output;
 use emu_input::{Array, BufferSpec, Element, Layout};
 
 /// Device memory, and how to read it.
@@ -20,6 +22,13 @@ pub struct Memory {
 impl Memory {
     pub fn read(&self) -> Result<Array> {
         Ok(Array::new(self.layout.clone(), self.buffer.to_vec()?)?)
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let read =
+            |offset: usize, piece: &mut [u8]| self.buffer.slice(offset..offset + piece.len())?.read(piece);
+        Ok(Output::create(path)?
+            .finish_with_array(&self.layout, |offset, piece| read(offset, piece).map_err(io::Error::other))?)
     }
 }
 
@@ -70,14 +79,14 @@ impl Scope {
         seed: u64,
         address: Option<u64>,
     ) -> Result<Memory> {
-        let array = spec.zeros().is_none().then(|| spec.build(&self.folder, likely, seed)).transpose()?;
-        let layout =
-            array.as_ref().map(Array::layout).or(spec.zeros()).context("the buffer has no size")?.clone();
+        let (layout, contents) = spec.open(&self.folder, likely, seed)?;
         let buffer = match address {
             Some(address) => self.module.device().zeros_at(address, layout.bytes(), &title)?,
             None => self.module.device().zeros_named(layout.bytes(), &title)?,
         };
-        array.iter().try_for_each(|array| buffer.write(array.bytes()))?;
+        contents.pour(layout.bytes(), |offset, piece| {
+            anyhow::Ok(buffer.slice(offset..offset + piece.len())?.write(piece)?)
+        })?;
         Ok(Memory { title, buffer, layout, seed })
     }
 }

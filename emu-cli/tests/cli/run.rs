@@ -161,3 +161,17 @@ fn one_typed_value_is_expected_of_every_element() {
     amdemu(&format!("{SAXPY} --expect x:0..1=f32:0")).exits(0);
     amdemu(&format!("{SAXPY} --expect y=f32:1")).exits(1).says("5 of 6 elements differ");
 }
+
+#[test]
+fn large_files_go_in_and_out_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let ramp =
+        |step: f32| (0..100_003).flat_map(|index| (index as f32 * step).to_le_bytes()).collect::<Vec<_>>();
+    fs::write(folder.path().join("x.bin"), ramp(1.0)).unwrap();
+    let launch = "run %saxpy-gfx900 --global 100003 --arg @x.bin --arg 2 --arg 100003 --save 0=y.bin";
+    amdemu_in(folder.path(), &launch.replace("--arg @", "--arg @x.bin --arg @")).exits(0);
+    assert!(fs::read(folder.path().join("y.bin")).unwrap() == ramp(3.0));
+    amdemu_in(folder.path(), &launch.replace("--arg @", "--arg f32[100002]@x.bin --arg @"))
+        .exits(2)
+        .says("f32[100002] takes 400008 bytes, but there are 400012");
+}
