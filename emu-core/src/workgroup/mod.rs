@@ -293,12 +293,6 @@ impl Workgroup {
         })
     }
 
-    /// Runs `count` instructions of one wave at full speed, unobserved. None of them may make it give way.
-    #[inline]
-    pub fn advance(&mut self, wave: usize, count: u64) -> Result<(), Fault> {
-        self.run_wave(wave, count).map(drop)
-    }
-
     /// Whether a wave is running, after letting it through a grid barrier that has opened.
     #[inline]
     pub fn can_issue<O: Observer + ?Sized>(&mut self, index: usize, observer: &mut O) -> bool {
