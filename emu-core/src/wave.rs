@@ -195,6 +195,13 @@ impl Wave {
         &mut self.vgprs_mut(number % VECTOR_REGISTERS, 1)[0]
     }
 
+    /// Sets the first VGPRs, and zeroes the rest.
+    pub fn set_first_vgprs(&mut self, vgprs: &[Lanes]) {
+        self.valid_rows = WORK_ROWS + vgprs.len();
+        self.reserve_rows(self.valid_rows);
+        self.rows[WORK_ROWS..self.valid_rows].copy_from_slice(vgprs);
+    }
+
     /// Consecutive vector registers.
     #[inline]
     pub(crate) fn vgprs_mut(&mut self, first: u16, count: usize) -> &mut [Lanes] {

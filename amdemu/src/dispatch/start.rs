@@ -169,9 +169,7 @@ impl Dispatch<'_> {
             for (register, value) in system {
                 register.inspect(|&register| sgprs[register] = value);
             }
-            for (register, lanes) in (0..).zip(&ids.vgprs[..template.ids.registers()]) {
-                *wave.vgpr_mut(register) = *lanes;
-            }
+            wave.set_first_vgprs(&ids.vgprs[..template.ids.registers()]);
             if let Some(chosen) = &template.chosen {
                 chosen.apply(wave);
             }

@@ -36,7 +36,9 @@ impl<const GLOBAL: bool, const STORE: bool, N: Node> Node for Blocks<GLOBAL, STO
                 )
             };
         }
+        // For one whole wave, finding the shape costs more than it saves.
         let moved = const { H::INLINES }
+            && (crew.is_wide() || !crew.is_full)
             && match uop.index {
                 4 => transfer!(u32),
                 8 => transfer!(u64),

@@ -1,11 +1,13 @@
 //! Vector arithmetic through the loop of the function at `index`, in any denormal mode and with any NaNs.
 
 use emu_mem::active_lanes;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
 
 use super::dispatch::Outcome;
 use super::frame::{Crew, Half};
 use super::kernel::{Host, Job, Kernels, Results};
-use super::lanes::{HALF, Words, expand, load, store};
+use super::lanes::{HALF, Vectors, Words, expand, load, store};
 use super::uop::{NO_SGPR, Options, Uop};
 use super::vector::{ANY, Spread, commit, flushes, may_have_nan};
 use crate::num::Layout;
@@ -91,7 +93,7 @@ fn call<H: Host>(
         if may_have_nan(host, signature.result, &[[low, high, high]])
             && !uop.options.contains(Options::OWN_NANS)
         {
-            choose_nans(layout, signature, &job, half.mask(sgpr::EXEC), &mut results.0);
+            choose_nans(host, layout, signature, &job, half.mask(sgpr::EXEC), &mut results.0);
         }
     }
 }
@@ -111,22 +113,40 @@ fn flush(layout: Layout, dwords: &mut [Words]) {
 
 /// Replaces the host's NaNs with the first NaN source, or else the default one.
 #[inline(always)]
-fn choose_nans(layout: Layout, signature: &Signature, job: &Job<'_>, exec: u32, results: &mut [Words; 3]) {
-    if signature.result != Type::F32 || signature.sources.iter().any(|&ty| ty.is_float() && ty != Type::F32) {
+fn choose_nans<H: Host>(
+    host: H,
+    layout: Layout,
+    signature: &Signature,
+    job: &Job<'_>,
+    exec: u32,
+    results: &mut [Words; 3],
+) {
+    let [a, b, c] = signature.sources;
+    let is_other_float = |ty: Type| ty.is_float() && ty != Type::F32;
+    if signature.result != Type::F32 || is_other_float(a) || is_other_float(b) || is_other_float(c) {
         return choose_nans_by_lane(layout, signature, job, exec, results);
     }
-    // Library code computes both sides of a select, so f32 NaNs are common enough for a vector loop.
-    let is_nan = |bits: u32| f32::from_bits(bits).is_nan();
-    let mut chosen = [layout.default_nan() as u32; HALF];
-    for ([source, _], _) in job.sources.iter().zip(signature.sources).rev().filter(|(_, ty)| ty.is_float()) {
-        (0..HALF).for_each(|lane| {
-            chosen[lane] =
-                if is_nan(source[lane]) { source[lane] | layout.quiet_bit() as u32 } else { chosen[lane] }
-        });
+    // Library code computes both sides of a select, so f32 NaNs are common enough for vectors.
+    let mut chosen = [u32x16::splat(host, layout.default_nan() as u32); 2];
+    for index in [2, 1, 0] {
+        if signature.sources[index] == Type::F32 {
+            let source = load(host, job.sources[index][0]);
+            chosen = where_nan(
+                source,
+                [source[0] | layout.quiet_bit() as u32, source[1] | layout.quiet_bit() as u32],
+                chosen,
+            );
+        }
     }
-    (0..HALF).for_each(|lane| {
-        results[0][lane] = if is_nan(results[0][lane]) { chosen[lane] } else { results[0][lane] }
-    });
+    let result = load(host, &results[0]);
+    store(where_nan(result, chosen, result), &mut results[0]);
+}
+
+/// `then` in the lanes where `floats` is a NaN, and `other` elsewhere.
+#[inline(always)]
+fn where_nan<H: Host>(floats: Vectors<H>, then: Vectors<H>, other: Vectors<H>) -> Vectors<H> {
+    let (low, high): (f32x16<H>, f32x16<H>) = (floats[0].bitcast(), floats[1].bitcast());
+    [low.is_nan().select(then[0], other[0]), high.is_nan().select(then[1], other[1])]
 }
 
 #[cold]

@@ -241,7 +241,8 @@ fn swizzled<H: Host, const W: usize, const STORE: bool>(
     let (mut all_bits, mut offsets) = (0, Lanes::ZERO);
     for lane in 0..W {
         let private = addresses[lane].wrapping_add(offset);
-        offsets[lane] = (private & !3).wrapping_mul(W as u32) | (4 * lane as u32) | private & 3;
+        let (dword, byte) = if width == 4 { (private, 0) } else { (private & !3, private & 3) };
+        offsets[lane] = dword.wrapping_mul(W as u32) | (4 * lane as u32) | byte;
         all_bits |= private;
     }
     if all_bits & unfit != 0

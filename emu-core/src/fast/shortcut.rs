@@ -62,7 +62,8 @@ op!(max_f32, scalar: false, |a: f32, b: f32| -> f32 {
     only_if(!(a.is_nan() | b.is_nan()), f32::from_bits(one_way.to_bits() & other_way.to_bits()))
 });
 
-op!(sqrt_f32, scalar: false, |a: f32| -> f32 { only_if(is_normal(a) | (a == 0.0), a.sqrt()) });
+// Gives up on denormals. Tests that a compiler can read as classes of floats do not vectorise.
+op!(sqrt_f32, scalar: false, |a: f32| -> f32 { only_if((a.to_bits() << 1).wrapping_sub(1) >= (1 << 24) - 1, a.sqrt()) });
 
 op!(rcp_f32, scalar: false, |a: f32| -> f32 { only_if(is_normal(a) & is_normal(1.0 / a), 1.0 / a) });
 
@@ -96,14 +97,15 @@ op!(div_fixup_f64, scalar: false, |quotient: u64, denominator: u64, numerator: u
 });
 
 op!(frexp_exp_f32, scalar: false, |a: u32| -> u64 {
-    // Zero takes the exponent of a half. Tests of the exponent that a compiler can read as classes do not vectorise.
+    // Zero takes the exponent of a half.
+
     let doubled = if a << 1 == 0 { 126 << 24 } else { a << 1 };
     integer_if(doubled.wrapping_sub(1 << 24) < 254 << 24, (doubled >> 24).wrapping_sub(126))
 });
 
-op!(frexp_mant_f32, scalar: false, |a: f32| -> f32 {
-    let significand = if a == 0.0 { a } else { a.with_exponent_field(126) };
-    only_if((a.exponent_field().wrapping_sub(1) < 254) | (a == 0.0), significand)
+op!(frexp_mant_f32, scalar: false, |a: u32| -> f32 {
+    let (doubled, half) = if a << 1 == 0 { (1 << 24, 0) } else { (a << 1, 126 << 23) };
+    only_if(doubled.wrapping_sub(1 << 24) < 254 << 24, f32::from_bits(a & 0x807f_ffff | half))
 });
 
 op!(ldexp_f64, scalar: false, |a: u64, n: u32| -> f64 {

@@ -48,7 +48,10 @@ type Compare<K> = any![F<K, NONE>, F<K, A>, F<K, B>];
 
 pub(super) type Tree = Fork<ByRule<VectorTree>, Fork<ScalarTree, Fork<MemoryTree, ControlTree>>>;
 
-type VectorTree = any![any![FloatTree, IntegerTree], any![CommonTree, any![DoubleTree, OtherTree]]];
+type VectorTree = any![
+    any![FloatTree, IntegerTree],
+    any![CommonTree, any![DoubleTree, any![OtherFloatTree, OtherIntegerTree]]]
+];
 
 #[rustfmt::skip]
 type FloatTree = any![
@@ -77,20 +80,30 @@ type DoubleTree = any![
     any![D<v_fma_f64, NONE>, D<v_fma_f64>], any![D<fnma_f64, NONE>, D<fnma_f64>], any![D<v_mul_f64, NONE>, D<v_mul_f64>],
     D<v_add_f64>, D<sub_f64>, D<subrev_f64>, D<fms_f64>, D<v_div_fmas_f64>, D<v_rcp_f64, NONE>, D<v_rsq_f64, NONE>,
     L<v_ldexp_f64, ANY, ldexp_f64>, L<v_div_scale_f64, ANY, div_scale_f64>, L<v_div_fixup_f64, ANY, div_fixup_f64>,
-    L<InClass<f64>, ANY, in_class_f64>,
+    L<InClass<f64>, ANY, in_class_f64>, L<Less<f64>>,
 ];
 
 #[rustfmt::skip]
-type OtherTree = any![
-    F<LessEqual<f32>>, L<Equal<f32>>, L<Ordered<f32>>, L<Less<u64>>, L<Equal<u16>>, L<v_min_f32, ANY, min_f32>, L<v_max_f32, ANY, max_f32>,
-    F<v_cvt_f32_i32, NONE>, L<v_cvt_f32_u32, NONE>, L<v_cvt_i32_f32, NONE>, F<v_rndne_f32, NONE>, L<fms_f32>, L<v_mad_f32>,
-    L<v_ldexp_f32, NONE, ldexp_f32>, L<v_frexp_mant_f32, NONE, frexp_mant_f32>, L<v_frexp_exp_i32_f32, NONE, frexp_exp_f32>,
-    L<v_rcp_f32, NONE, rcp_f32>, L<v_rsq_f32, NONE>, L<v_sqrt_f32, NONE, sqrt_f32>, L<v_div_scale_f32, ANY, div_scale_f32>,
-    F<v_div_fmas_f32, NONE, div_fmas_f32>, L<v_div_fixup_f32, ANY, div_fixup_f32>,
+type OtherFloatTree = any![
+    F<LessEqual<f32>>, L<Equal<f32>>, L<Ordered<f32>>, L<v_min_f32, ANY, min_f32>, L<v_max_f32, ANY, max_f32>,
+    F<v_cvt_f32_i32, NONE>, L<v_cvt_f32_u32, NONE>, L<v_cvt_i32_f32, NONE>, L<v_cvt_u32_f32, NONE>, L<v_cvt_f32_ubyte0, NONE>,
+    L<v_cvt_f32_f16, NONE>, L<v_rndne_f32, NONE>, L<v_trunc_f32, NONE>, L<v_floor_f32, NONE>, L<fms_f32>, L<v_mad_f32>,
+    L<v_subrev_f32>, F<v_mul_f32, B>, F<v_fma_f32, AC>, L<v_ldexp_f32, NONE, ldexp_f32>,
+    L<v_frexp_mant_f32, NONE, frexp_mant_f32>, L<v_frexp_exp_i32_f32, NONE, frexp_exp_f32>,
+    L<v_rcp_f32, NONE, rcp_f32>, L<v_rsq_f32, NONE>, L<v_sqrt_f32, NONE, sqrt_f32>, L<v_exp_f32, NONE>, L<v_log_f32, NONE>,
+    L<v_div_scale_f32, ANY, div_scale_f32>, F<v_div_fmas_f32, NONE, div_fmas_f32>, L<v_div_fixup_f32, ANY, div_fixup_f32>,
+];
+
+#[rustfmt::skip]
+type OtherIntegerTree = any![
     F<v_min_i32>, F<v_max_i32>, F<v_min_u32>, F<v_max_u32>, L<v_mul_hi_u32>, F<v_mul_u32_u24>, L<v_mad_u32_u24>,
-    L<v_mad_u64_u32, ANY, mad_u64_u32>, F<v_subrev_u32>, L<v_sub_co_u32>, L<v_add_co_u32, ANY, Sum<false>>, L<v_addc_co_u32, ANY, Sum<true>>, F<v_add_u16>,
+    L<v_mul_i32_i24>, L<v_mad_i32_i24>, L<v_mad_u64_u32, ANY, mad_u64_u32>, L<v_mad_u64_u32, B, mad_u64_u32>,
+    F<v_subrev_u32>, L<v_sub_co_u32>, L<v_add_co_u32, ANY, Sum<false>>, L<v_addc_co_u32, ANY, Sum<true>>,
     F<v_lshlrev_b32>, F<v_lshrrev_b32>, F<v_lshl_or_b32>, F<v_and_or_b32>, F<v_or3_b32>, F<v_bfi_b32>, F<v_add_lshl_u32>,
-    F<v_and_b32, B>, L<v_lshl_add_u64, B>, F<insert_high, NONE>, F<v_mul_f32, B>, F<v_fma_f32, AC>,
+    F<v_and_b32, B>, F<v_not_b32, NONE>, L<v_xor3_b32>, L<v_bfe_u32>, L<v_perm_b32, C>,
+    L<Less<u64>>, L<v_lshl_add_u64, B>, L<v_lshlrev_b64>, L<v_lshrrev_b64>, L<v_mov_b64>,
+    L<Equal<u16>>, L<Less<u16>>, F<v_add_u16>, L<v_sub_u16>, L<v_mul_lo_u16>, L<v_mad_u16>, L<v_lshlrev_b16, A>,
+    L<v_lshrrev_b16, A>, F<insert_high, NONE>,
 ];
 
 #[rustfmt::skip]

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::{Pause, Workgroup};
+use super::{Pause, QUANTUM, Workgroup};
 use crate::fast::{self, CREW_LANES, Errand, Members, indices};
 use crate::{Fault, State};
 
@@ -24,39 +24,55 @@ impl Workgroup {
         let first = self.turn.wave & !(size - 1);
         let (team, began) = (first..self.count.min(first + size), self.shared.executed);
         self.turn.party |= 1 << (self.turn.wave - first);
-        while let Some(Muster { mut members, clear }) = self.muster(team.clone()) {
+        while self.live > 0
+            && let Some(Muster { mut members, clear }) = self.muster(team.clone())
+        {
             self.turn.party |= members;
             let (used, count) = (self.shared.executed - began, u64::from(members.count_ones()));
             if used == budget {
                 return Ok(Pause::OutOfBudget);
             } else if used >= self.turn.left {
                 break;
-            }
-            // The budget is exact. The quantum is not, so that its end leaves the waves together.
-            let steps = (self.turn.left - used).div_ceil(count).min((budget - used) / count).max(1) as u32;
-            if budget - used < count {
+            } else if budget - used < count {
                 members = indices(members).take((budget - used) as usize).map(|member| 1 << member).sum();
             }
+            // The budget is exact. The quantum is not, so that its end leaves the waves together, and it does
+            // not run while nobody waits for a turn.
+            let is_whole = members.count_ones() as usize == self.live;
+            let allowed =
+                if is_whole { budget - used } else { (budget - used).min(self.turn.left - used + count - 1) };
+            let steps = (allowed.min(u32::MAX.into()) as u32 / count as u32).max(1);
             let leader = first + members.trailing_zeros() as usize;
             let (start, mode) = (self.position(leader), self.waves[leader].mode);
             let routine = self.program.routine(start);
             let clear = routine.rank(clear.start)..routine.rank(clear.end);
-            let is_whole = members.count_ones() as usize == self.live;
             let errand = Errand { routine, members, mode, start, clear, steps, is_whole };
-            let mut slept = false;
-            for member in indices(fast::run(&errand, &mut self.waves[team.clone()], &mut self.shared)) {
-                let flow = self.issue(first + member)?;
-                self.settle(first + member, flow, &mut ());
-                match Pause::after(flow, first + member) {
-                    Some(interrupt @ Pause::Interrupt(_)) => return Ok(interrupt),
-                    pause => slept |= pause == Some(Pause::Slept),
-                }
+            let handed = fast::run(&errand, &mut self.waves[team.clone()], &mut self.shared);
+            let pause = self.issue_for(first, handed)?;
+            if is_whole {
+                self.turn.left = QUANTUM + (self.shared.executed - began);
             }
-            if slept {
-                return Ok(Pause::Slept);
+            if let Some(pause) = pause {
+                return Ok(pause);
             }
         }
         Ok(Pause::Over)
+    }
+
+    /// Runs the next instruction of some waves in the plain tier, and returns what ends the turn, if anything.
+    #[inline(always)]
+    fn issue_for(&mut self, first: usize, members: Members) -> Result<Option<Pause>, Fault> {
+        let mut pause = None;
+        for index in indices(members).map(|member| first + member) {
+            let flow = self.issue(index)?;
+            self.settle(index, flow, &mut ());
+            match Pause::after(flow, index) {
+                Some(Pause::Interrupt(_)) => return Ok(Some(Pause::Interrupt(index))),
+                Some(Pause::Slept) => pause = Some(Pause::Slept),
+                _ => {}
+            }
+        }
+        Ok(pause)
     }
 
     /// `None` if no wave of the party can run.

@@ -367,10 +367,15 @@ impl Workgroup {
         let slot = &self.program.routine(position).slots[position.index as usize];
         let (wave, mut moved) = (&mut self.waves[index], None);
         let encoded = slot.inst.as_ref().map_err(|&error| slot.fault(index, error.into()))?;
-        let issued = exec::as_issued(encoded, wave, self.shared.config.vgprs, &mut moved);
         let mut context = Context { wave, index, shared: &mut self.shared };
-        let flow = issued.map_or(Ok(Flow::Next), |inst| execute(inst, &mut context));
-        let flow = flow.map_err(|cause| slot.fault(index, cause))?;
+        let flow = match encoded.row.action {
+            Action::End => Flow::End,
+            Action::Barrier => Flow::Barrier,
+            _ => match exec::as_issued(encoded, context.wave, context.shared.config.vgprs, &mut moved) {
+                Some(inst) => execute(inst, &mut context).map_err(|cause| slot.fault(index, cause))?,
+                None => Flow::Next,
+            },
+        };
         context.retire(encoded, slot, position, flow);
         Ok(flow)
     }
@@ -379,8 +384,6 @@ impl Workgroup {
 #[inline(always)]
 fn execute(inst: &Inst, context: &mut Context<'_>) -> exec::Outcome {
     match inst.row.action {
-        Action::End => Ok(Flow::End),
-        Action::Barrier => Ok(Flow::Barrier),
         Action::Lanes(function) if fast::try_move(function, inst, context) => Ok(Flow::Next),
         _ => exec::execute(inst, context),
     }

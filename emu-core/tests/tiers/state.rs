@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use emu_core::table::{Action, Addressing};
+use emu_core::table::{Action, Addressing, Format};
 use emu_core::{
     Config, Fault, Inst, Isa, Mode, Program, Simd, Stop, Target, Wave, WaveSize, Workgroup, sgpr,
 };
@@ -68,6 +68,7 @@ const NEAR_WRAPS: [u32; 12] = [
 pub struct Start {
     program: Arc<Program>,
     waves: Vec<Registers>,
+    has_memory: bool,
     bytes: Vec<u8>,
 }
 
@@ -166,7 +167,7 @@ impl Registers {
         }
     }
 
-    fn apply(&self, wave: &mut Wave, gfx10: bool, buffer: u64, bytes: &[u8]) {
+    fn apply(&self, wave: &mut Wave, gfx10: bool, buffer: u64, bytes: Option<&[u8]>) {
         let (low, high) = (buffer as u32, (buffer >> 32) as u32);
         let scratch_at = [wave.scratch().address() as u32, (wave.scratch().address() >> 32) as u32];
         let scratch = BufferDescriptor::for_scratch(
@@ -192,8 +193,10 @@ impl Registers {
             *wave.vgpr_mut(DATA as u16 + 2 * pair + 1) = Lanes::splat(high);
         }
         // Scratch starts empty, and the fast tier leaves its growth to the plain one.
-        wave.scratch_mut().grow(u64::MAX);
-        wave.scratch_mut().span().write(0, bytes);
+        if let Some(bytes) = bytes {
+            wave.scratch_mut().grow(u64::MAX);
+            wave.scratch_mut().span().write(0, bytes);
+        }
     }
 }
 
@@ -207,12 +210,13 @@ impl Start {
             matches!(inst.row.action, Action::Memory(op) if matches!(op.addressing, Addressing::Pair(_)) && !inst.dst.is_some())
         });
         let mut waves = vec![Registers::new(random, tame)];
-        for _ in 1..if has_pair { 1 } else { random.pick(&[1, 2, 2, 3, 4, 9]) } {
+        for _ in 1..if has_pair { 1 } else { random.pick(&[1, 1, 2, 2, 3, 3, 4, 9]) } {
             waves.push(waves[0].neighbour(random, tame));
         }
         Self {
             program: Arc::new(Program::new(target, size, CODE, bytes.into())),
             waves,
+            has_memory: code.iter().any(|inst| inst.row.class.is_memory() && inst.format != Format::Ds),
             bytes: (0..BYTES as usize).map(|at| salt[at % 4] ^ (at % 251) as u8).collect(),
         }
     }
@@ -260,7 +264,12 @@ impl Start {
         group.reset(CODE, self.waves.len());
         group.lds_mut().bytes_mut().copy_from_slice(&self.bytes[..2048]);
         for (wave, registers) in group.waves_mut().iter_mut().zip(&self.waves) {
-            registers.apply(wave, self.program.target().is(Isa::GFX10), buffer.address(), &self.bytes);
+            registers.apply(
+                wave,
+                self.program.target().is(Isa::GFX10),
+                buffer.address(),
+                self.has_memory.then_some(&self.bytes),
+            );
         }
 
         let mut outcome = Ok(Stop::OutOfBudget);

@@ -173,6 +173,14 @@ impl Window<'_> {
         outside
     }
 
+    /// # Safety
+    /// [`Self::locate`] made `places`, and found room for an `E` in this lane.
+    #[inline(always)]
+    unsafe fn element<E>(self, places: &Lanes, lane: usize) -> E {
+        // SAFETY: see above.
+        unsafe { self.span.start.add(scalar(places, lane)).cast::<E>().read_unaligned() }
+    }
+
     /// Where each group starts, if all lie inside and neighbours are `stride` bytes apart.
     #[inline(always)]
     fn heads<S: Simd, const W: usize, E>(
@@ -224,9 +232,23 @@ impl Window<'_> {
         } else if self.locate::<S, W>(simd, size_of::<E>(), offsets, &mut places) & mask != 0 {
             return false;
         }
+        if mask == all && E::DWORDS == 1 {
+            // With half the stores, more of the loads can be missing the cache at once.
+            for (index, pair) in
+                bytemuck::cast_slice_mut::<u32, u64>(&mut data[0][..W]).iter_mut().enumerate()
+            {
+                // SAFETY: `locate` checked every lane, and `pair` is a reference.
+                unsafe {
+                    let (low, high) =
+                        (self.element::<E>(&places, 2 * index), self.element::<E>(&places, 2 * index + 1));
+                    std::ptr::write_volatile(pair, u64::from(low.dword(0)) | u64::from(high.dword(0)) << 32);
+                }
+            }
+            return true;
+        }
         each_lane!(W, mask, |lane| {
             // SAFETY: `locate` checked the lanes of the mask.
-            let element = unsafe { self.span.start.add(scalar(&places, lane)).cast::<E>().read_unaligned() };
+            let element = unsafe { self.element::<E>(&places, lane) };
             for (index, lanes) in data.iter_mut().enumerate() {
                 lanes[lane] = element.dword(index);
             }

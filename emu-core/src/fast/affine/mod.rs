@@ -20,9 +20,6 @@ use crate::wave::WORK_ROWS;
 
 /// The bits of a lane's place within its half.
 const LANE_BITS: usize = HALF.ilog2() as usize;
-/// With fewer halves, running them costs less than a rule.
-const WORTH_A_RULE: usize = 4;
-
 /// The row that last had a shape in each slot, with that shape. A workgroup keeps this, to save clearing it.
 #[derive(Default)]
 pub(crate) struct Table([(Row, Affine); SLOTS]);
@@ -49,7 +46,7 @@ impl<N: Node> Node for ByRule<N> {
         if uop.reads & !crew.shapes.known == 0
             && let Some(rule) = uop.rule
             && crew.is_full
-            && crew.halves.len() >= WORTH_A_RULE
+            && crew.is_wide()
         {
             let applied = crew.apart(
                 #[inline(always)]
@@ -97,10 +94,16 @@ impl Affine {
 }
 
 impl<H: Host> Crew<'_, H> {
+    /// Whether it has enough lanes for a rule to cost less than running them.
+    #[inline(always)]
+    pub(super) fn is_wide(&self) -> bool {
+        self.halves.len() >= HALVES / 2
+    }
+
     /// Makes the routine's rows valid. Those that no wave has used yet are zero.
     #[inline(always)]
     pub(super) fn open_rows(&mut self) {
-        let first_new = self.claim_rows(self.halves.len() >= WORTH_A_RULE);
+        let first_new = self.claim_rows(self.is_wide());
         if first_new < self.code.rows {
             self.apart(
                 #[inline(always)]

@@ -274,6 +274,9 @@ impl<'a, H: Host> Crew<'a, H> {
             return Some(0);
         }
         let (first, mut differences) = (self.scalar_in(0, register, dwords), 0);
+        if self.count == 1 {
+            return Some(first);
+        }
         for index in 1..HALVES / 2 {
             differences |= self.scalar_in(index, register, dwords) ^ first;
         }
