@@ -6,7 +6,8 @@ use fearless_simd::{f32x16, u32x16};
 
 use super::dispatch::Outcome;
 use super::frame::{Crew, Half};
-use super::kernel::{Host, Job, Kernels, Results};
+use super::host::Host;
+use super::kernel::{Job, Kernels, Results};
 use super::lanes::{HALF, Vectors, Words, expand, load, store};
 use super::uop::{NO_SGPR, Options, Uop};
 use super::vector::{ANY, Spread, commit, flushes, may_have_nan};

@@ -2,7 +2,7 @@
 
 use super::dispatch::{Key, Node, Outcome};
 use super::frame::Crew;
-use super::kernel::Host;
+use super::host::Host;
 use super::uop::{Slots, Uop};
 
 macro_rules! handlers {

@@ -4,7 +4,7 @@ use emu_mem::{Lanes, active_lanes};
 
 use super::dispatch::{Handler, Next};
 use super::frame::Frame;
-use super::kernel::Host;
+use super::host::Host;
 
 use super::uop::{Options, Row, Uop};
 

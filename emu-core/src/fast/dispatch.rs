@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use super::Members;
 use super::frame::{Crew, Frame};
-use super::kernel::Host;
+use super::host::Host;
 use super::uop::Uop;
 use crate::WaveSize;
 

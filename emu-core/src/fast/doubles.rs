@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, u32x8};
 
-use super::kernel::Host;
+use super::host::Host;
 use super::lanes::Vectors;
 use super::shortcut::{fms_f64, fnma_f64, sub_f64, subrev_f64};
 use super::vector::{Form, Operands};

@@ -2,7 +2,7 @@
 
 use fearless_simd::u32x16;
 
-use super::kernel::Host;
+use super::host::Host;
 use super::lanes::{Vectors, expand};
 use super::vector::{Form, Operands};
 use crate::Type;

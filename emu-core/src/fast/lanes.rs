@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, mask32x16, u32x16};
 
-use super::kernel::Host;
+use super::host::Host;
 
 /// The lanes of a [`super::frame::Half`].
 pub(super) const HALF: usize = 32;

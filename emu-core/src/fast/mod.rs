@@ -5,7 +5,7 @@
 //! anything unusual hands its instruction back before changing one of its sources.
 
 mod affine;
-mod blocks;
+
 mod call;
 mod control;
 mod cross_lane;
@@ -14,7 +14,7 @@ mod doubles;
 mod flags;
 #[allow(unsafe_code)]
 mod frame;
-#[allow(unsafe_code)]
+mod host;
 mod kernel;
 mod lanes;
 mod lower;
@@ -30,10 +30,10 @@ use std::slice;
 
 use fearless_simd::Fallback;
 
-pub(crate) use self::affine::Table as Shapes;
+pub(crate) use self::affine::ShapeTable;
 use self::dispatch::{Node, Outcome};
 use self::frame::Crew;
-use self::kernel::Host;
+use self::host::Host;
 pub(crate) use self::kernel::Kernels;
 use self::tree::Tree;
 pub(crate) use self::uop::Code;
@@ -122,7 +122,6 @@ fn run_on<H: Host>(host: H, errand: &Errand<'_>, waves: &mut [Wave], shared: &mu
 #[inline(always)]
 fn interpret<H: Host>(crew: &mut Crew<'_, H>, errand: &Errand<'_>) -> Members {
     let (code, mut handed) = (&errand.routine.code, 0);
-
     crew.enlist(errand.members);
     crew.open_rows();
     // The straight run that the crew is in, and the instructions before it.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::dispatch::{Handler, Next};
 use super::frame::Frame;
-use super::kernel::Host;
+use super::host::Host;
 use super::uop::{Options, Uop};
 use crate::num::Env;
 use crate::operand::sgpr;

@@ -3,13 +3,13 @@
 //! A function that is not listed here still runs, through [`Call`] or [`ScalarCall`].
 
 use super::affine::{ByRule, OnRows};
-use super::blocks::Blocks;
+
 use super::control::{Barrier, Call, End, HandBack, Survey};
 use super::cross_lane::{BackwardPermute, Permute, ReadFirstLane, ReadLane, WriteLane};
 use super::dispatch::{Apart, Fork};
 use super::doubles::Doubles;
 use super::flags::{Choice, Sum};
-use super::memory::{Buffer, Global, LdsAtomic, Private, ScalarLoad, Shared};
+use super::memory::{Blocks, Buffer, Global, LdsAtomic, Private, ScalarLoad, Shared};
 use super::scalar::{Branch, SaveExec, Scalar as S, ScalarCall};
 use super::shortcut::*;
 use super::vector::{ANY, Inline};

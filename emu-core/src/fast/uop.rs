@@ -90,7 +90,7 @@ impl Row {
         (self.0 / Self::BYTES) as usize
     }
 
-    /// Its place in [`super::affine::Table`], which other rows share.
+    /// Its place in [`super::affine::ShapeTable`], which other rows share.
     #[inline(always)]
     pub fn slot(self) -> usize {
         self.index() % SLOTS

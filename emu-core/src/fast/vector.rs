@@ -9,7 +9,8 @@ use fearless_simd::u32x16;
 
 use super::dispatch::{Key, Node, Outcome, rarely};
 use super::frame::{Crew, Half};
-use super::kernel::{Host, Job, Results, evaluate};
+use super::host::Host;
+use super::kernel::{Job, Results, evaluate};
 use super::lanes::{HALF, Vectors, Words, load, write};
 use super::uop::{NO_SGPR, Options, Row, Uop};
 use crate::operand::sgpr;
@@ -80,13 +81,8 @@ impl<K: Op, const UNIFORM: u8, F: Form, const N: usize> Node for Inline<K, UNIFO
         }
         let (mut scalars, mut spread, is_full) = ([0; 3], Spread::ZERO, crew.is_full);
         for (source, ty) in signature.sources.into_iter().enumerate() {
-            let is_uniform = if UNIFORM == ANY {
-                ty != Type::None && uop.scalars[source] != NO_SGPR
-            } else {
-                UNIFORM >> source & 1 != 0
-            };
-            if is_uniform {
-                let Some(value) = crew.scalar(uop.scalars[source], ty.dwords()) else {
+            if ty != Type::None && is_uniform::<UNIFORM>(&uop, source) {
+let Some(value) = crew.scalar(uop.scalars[source], ty.dwords()) else {
                     return rarely(Outcome::Call(0));
                 };
                 scalars[source] = value | uop.immediate(source);
@@ -111,6 +107,11 @@ impl<K: Op, const UNIFORM: u8, F: Form, const N: usize> Node for Inline<K, UNIFO
         );
         stopped.map_or_else(|from| Outcome::Call(from as u32), |()| Outcome::Continue)
     }
+}
+
+#[inline(always)]
+fn is_uniform<const UNIFORM: u8>(uop: &Uop, source: usize) -> bool {
+    if UNIFORM == ANY { uop.scalars[source] != NO_SGPR } else { UNIFORM >> source & 1 != 0 }
 }
 
 /// Returns false, having changed nothing, to leave the halves to a call.
@@ -161,7 +162,7 @@ impl Spread {
     pub fn sources<'a, const UNIFORM: u8>(&'a self, half: &'a Half, uop: &Uop) -> [[&'a Words; 2]; 3] {
         let mut sources = [self.0[0].each_ref(), self.0[1].each_ref(), self.0[2].each_ref()];
         for (index, source) in sources.iter_mut().enumerate() {
-            if if UNIFORM == ANY { uop.scalars[index] == NO_SGPR } else { UNIFORM >> index & 1 == 0 } {
+            if !is_uniform::<UNIFORM>(uop, index) {
                 *source = [half.row(Row(uop.src[index])), half.row(Row(uop.src[index]).plus(1))];
             }
         }

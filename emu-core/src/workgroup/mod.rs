@@ -144,7 +144,7 @@ pub(crate) struct Shared {
     pub global: View,
     pub lds: Lds,
     pub log: Log,
-    pub shapes: fast::Shapes,
+    pub shapes: fast::ShapeTable,
 
     /// The instructions run so far.
     pub executed: u64,
@@ -169,7 +169,7 @@ impl Workgroup {
             global: memory.view(config.bounds),
             lds,
             log: Log::default(),
-            shapes: fast::Shapes::default(),
+            shapes: fast::ShapeTable::default(),
 
             executed: 0,
             clock: 0,

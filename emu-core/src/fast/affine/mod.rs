@@ -13,18 +13,19 @@ pub(super) use self::rules::Rule;
 pub(crate) use self::value::Affine;
 use super::dispatch::{Key, Node, Outcome};
 use super::frame::{Crew, HALVES};
-use super::kernel::Host;
+use super::host::Host;
 use super::lanes::{HALF, Vectors, load, store};
 use super::uop::{Row, SLOTS, Slots, Uop};
 use crate::wave::WORK_ROWS;
 
 /// The bits of a lane's place within its half.
 const LANE_BITS: usize = HALF.ilog2() as usize;
+
 /// The row that last had a shape in each slot, with that shape. A workgroup keeps this, to save clearing it.
 #[derive(Default)]
-pub(crate) struct Table([(Row, Affine); SLOTS]);
+pub(crate) struct ShapeTable([(Row, Affine); SLOTS]);
 
-/// Which entries of the [`Table`] hold.
+/// Which entries of the [`ShapeTable`] hold.
 #[derive(Default)]
 pub(super) struct Shapes {
     known: Slots,

@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use super::Affine;
 use crate::fast::frame::Crew;
-use crate::fast::kernel::Host;
+use crate::fast::host::Host;
 use crate::fast::shortcut::shift_left_near;
 use crate::fast::uop::{NO_SGPR, Options, Row, Uop};
 use crate::table::compare::{Equal, Less};

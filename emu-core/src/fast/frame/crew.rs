@@ -4,19 +4,17 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use super::Frame;
+use super::halves::{HALVES, Halves};
 use crate::fast::affine::Shapes;
 use crate::fast::dispatch::{Next, Outcome, rarely};
-use crate::fast::kernel::Host;
-use crate::fast::lanes::{HALF, Words};
-use crate::fast::uop::{Code, Row, ZERO_SGPR};
-use crate::fast::{CREW_LANES, Errand, Members, indices};
+use crate::fast::host::Host;
+
+use crate::fast::uop::{Code, ZERO_SGPR};
+use crate::fast::{Errand, Members, indices};
 use crate::operand::sgpr;
 use crate::program::Position;
 use crate::workgroup::Shared;
 use crate::{Mode, Wave, WaveSize};
-
-/// The most halves in a crew, and so the most waves.
-pub(in crate::fast) const HALVES: usize = CREW_LANES / HALF;
 
 /// Waves in one mode, running one routine on host level `H`.
 pub(in crate::fast) struct Crew<'a, H> {
@@ -39,103 +37,6 @@ pub(in crate::fast) struct Crew<'a, H> {
     borrow: PhantomData<&'a mut [Wave]>,
 }
 
-/// The members' halves, in order.
-pub(in crate::fast) struct Halves {
-    /// After the first `count` come copies: of the last up to an even number, then of the first.
-    all: [Half; HALVES],
-    count: usize,
-}
-
-/// 32 lanes of a wave. Arithmetic works on these, so one handler serves both wave sizes.
-pub(in crate::fast) struct Half {
-    /// Its part of the wave's first row.
-    lanes: *mut Words,
-    /// The wave's SGPRs, from the second if this is its upper half, so that a mask's number gives its part.
-    masks: *mut u32,
-}
-
-impl Half {
-    /// A source of one of the routine's micro-operations.
-    #[inline(always)]
-    pub fn row(&self, row: Row) -> &Words {
-        // SAFETY: see `Code`; `enlist` made the wave's rows long enough. Writing a row takes `&mut self`, and
-        // two copies of one half are only ever lent together.
-        unsafe { &*self.lanes.byte_add(row.0 as usize) }
-    }
-
-    /// A destination of one of the routine's micro-operations.
-    #[inline(always)]
-    pub fn row_mut(&mut self, row: Row) -> &mut Words {
-        // SAFETY: as in `row`.
-        unsafe { &mut *self.lanes.byte_add(row.0 as usize) }
-    }
-
-    /// Its part of the lane mask that starts at an SGPR.
-    #[inline(always)]
-    pub fn mask(&self, first: u8) -> u32 {
-        // SAFETY: any `u8` starts a pair of SGPRs, and no reference to them is in use while a half is.
-        unsafe { self.masks.add(first.into()).read() }
-    }
-
-    #[inline(always)]
-    pub fn set_mask(&mut self, first: u8, mask: u32) {
-        // SAFETY: as in `mask`.
-        unsafe { self.masks.add(first.into()).write(mask) }
-    }
-}
-
-impl Halves {
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.count
-    }
-
-    #[inline(always)]
-    pub fn each(&mut self) -> &mut [Half] {
-        // SAFETY: `enlist` filled that many.
-        unsafe { self.all.get_unchecked_mut(..self.count) }
-    }
-
-    /// Runs `work` on `N` halves at a time, and returns the first of those for which it fails. An odd last
-    /// half is paired with itself, so `work` must read all that it needs before it writes.
-    #[inline(always)]
-    pub fn try_in_groups<const N: usize>(
-        &mut self,
-        mut work: impl FnMut(&mut [Half; N]) -> bool,
-    ) -> Result<(), usize> {
-        const { assert!(HALVES.is_multiple_of(N)) };
-        let (first, mut next) = (self.all.as_mut_ptr(), 0);
-        let count = self.count;
-        loop {
-            // SAFETY: `next` is a multiple of `N`, and is below `count`, which is at most `HALVES`.
-            if !work(unsafe { &mut *first.add(next).cast() }) {
-                return rarely(Err(next));
-            }
-            next += N;
-            if next >= count {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Whether every half has `value` in a lane mask.
-    #[inline(always)]
-    pub fn all_have(&self, mask: u8, value: u32) -> bool {
-        let mut differences = 0;
-        for half in &self.all {
-            differences |= half.mask(mask) ^ value;
-        }
-        differences == 0
-    }
-
-    #[inline(always)]
-    pub fn set_masks(&mut self, mask: u8, value: u32) {
-        for half in &mut self.all {
-            half.set_mask(mask, value);
-        }
-    }
-}
-
 impl<'a, H: Host> Crew<'a, H> {
     #[inline(always)]
     pub fn new(host: H, errand: &Errand<'a>, team: &'a mut [Wave], shared: &'a mut Shared) -> Self {
@@ -148,11 +49,8 @@ impl<'a, H: Host> Crew<'a, H> {
             is_whole: errand.is_whole,
             shapes: Shapes::default(),
             shared,
-            halves: Halves {
-                all: [const { Half { lanes: null_mut(), masks: null_mut() } }; HALVES],
-                count: 0,
-            },
-            members: 0,
+            halves: Halves::NONE,
+members: 0,
             waves: [(null_mut(), 0); HALVES],
             count: 0,
             team,
@@ -163,37 +61,20 @@ impl<'a, H: Host> Crew<'a, H> {
     /// Makes these waves the members. Nothing else may be done with a new crew.
     #[inline(always)]
     pub fn enlist(&mut self, members: Members) {
-        let (count, is_wide) = (members.count_ones() as usize, self.size == WaveSize::Wave64);
-        let halves = count << usize::from(is_wide);
-        assert!(members != 0 && members >> self.team.len().min(HALVES) == 0 && halves <= HALVES);
-        let (mut left, rows) = (members, self.code.rows);
-        for index in 0..count {
-            let wave = self.team.cast::<Wave>().wrapping_add(left.trailing_zeros() as usize);
-            // SAFETY: the crew has borrowed the team.
-            let (lanes, masks) = unsafe {
-                (*wave).reserve_rows(rows);
-                ((*wave).rows.as_mut_ptr().cast::<Words>(), (&raw mut (*wave).sgprs).cast::<u32>())
-            };
-            // The first member stands in the places that no other takes.
+        assert!(members != 0 && members >> self.team.len().min(HALVES) == 0);
+        for (index, member) in indices(members).enumerate() {
+            let wave = self.team.cast::<Wave>().wrapping_add(member);
             if index == 0 {
                 self.waves = [(wave, 0); HALVES];
-                for half in &mut self.halves.all {
-                    *half = Half { lanes, masks };
-                }
             }
-            self.waves[index] = (wave, left & left.wrapping_neg());
-            let (lower, upper) =
-                (Half { lanes, masks }, Half { lanes: lanes.wrapping_add(1), masks: masks.wrapping_add(1) });
-
-            if is_wide {
-                [self.halves.all[2 * index], self.halves.all[2 * index + 1]] = [lower, upper];
-            } else {
-                self.halves.all[index | 1] = Half { ..lower };
-                self.halves.all[index] = lower;
+            self.waves[index] = (wave, 1 << member);
+            // SAFETY: the crew has borrowed the team, and nothing else resizes rows meanwhile.
+            unsafe {
+                (*wave).reserve_rows(self.code.rows);
+                self.halves.push(index, wave, self.size == WaveSize::Wave64);
             }
-            left &= left - 1;
         }
-        (self.members, self.count, self.halves.count) = (members, count, halves);
+        (self.members, self.count) = (members, members.count_ones() as usize);
         self.survey();
     }
 

@@ -1,11 +1,13 @@
 //! What micro-operations work on. Rows are reached without bounds checks: lowering has made them once.
 
 mod crew;
+mod halves;
 
 use emu_mem::{Lanes, Scratch};
 
-pub(super) use self::crew::{Crew, HALVES, Half};
-use super::kernel::Host;
+pub(super) use self::crew::Crew;
+pub(super) use self::halves::{HALVES, Half};
+use super::host::Host;
 use super::lanes::write_halves;
 use super::uop::{Code, OPERAND_ROWS, Row, Uop};
 use crate::operand::sgpr;
@@ -36,7 +38,6 @@ impl Uop {
 /// The parts of a frame that a memory access needs at once.
 pub(super) struct Transfer<'a, Data> {
     pub addresses: &'a Lanes,
-
     /// The data registers.
     pub data: Data,
     pub shared: &'a mut Shared,
@@ -109,7 +110,6 @@ impl<'a, H: Host, const W: usize> Frame<'a, H, W> {
         copy: &'b mut Option<Lanes>,
     ) -> Transfer<'b, &'b mut [Lanes]> {
         let count = count.min(OPERAND_ROWS);
-
         let (addresses, data) = (self.pointer(addresses, 1), self.pointer(data, count));
         let overlaps = addresses.addr().wrapping_sub(data.addr()) < count * size_of::<Lanes>();
         // SAFETY: as in `row`, and the two do not overlap.

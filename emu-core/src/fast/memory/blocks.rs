@@ -1,6 +1,6 @@
 //! Loads and stores of a whole crew at affine addresses: one look-up, one bounds check, then block moves.
 //!
-//! The micro-operations are those of [`super::memory`], which runs the other cases.
+//! Other cases go on to the handlers that take a wave at a time.
 
 use std::marker::PhantomData;
 
@@ -9,16 +9,16 @@ use emu_mem::{Element, Group, Tile};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x8, u32x8};
 
-use super::dispatch::{Key, Node, Outcome};
-use super::frame::{Crew, Half};
-use super::kernel::Host;
-use super::lanes::write;
-use super::memory::{global_window, immediate};
-use super::uop::{Options, Row, Uop};
+use crate::fast::dispatch::{Key, Node, Outcome};
+use crate::fast::frame::{Crew, Half};
+use crate::fast::host::Host;
+use crate::fast::lanes::write;
+use super::{global_window, immediate};
+use crate::fast::uop::{Options, Row, Uop};
 use crate::operand::sgpr;
 
 /// Global and flat accesses, or else LDS ones, before `N` is tried.
-pub(super) struct Blocks<const GLOBAL: bool, const STORE: bool, N>(PhantomData<N>);
+pub(in crate::fast) struct Blocks<const GLOBAL: bool, const STORE: bool, N>(PhantomData<N>);
 
 impl<const GLOBAL: bool, const STORE: bool, N: Node> Node for Blocks<GLOBAL, STORE, N> {
     #[inline]
