@@ -1,6 +1,6 @@
 //! Micro-operations on the crew itself.
 
-use super::dispatch::{Key, Node, Outcome};
+use super::dispatch::{Key, Node, Outcome, Path};
 use super::frame::Crew;
 use super::host::Host;
 use super::uop::{Slots, Uop};
@@ -17,7 +17,7 @@ macro_rules! handlers {
             }
 
             #[inline(always)]
-            fn run<H: Host>(_: u32, $crew: &mut Crew<'_, H>, _: &Uop) -> Outcome {
+            fn run<H: Host>(_: Path, $crew: &mut Crew<'_, H>, _: &Uop) -> Outcome {
                 $body
             }
         }

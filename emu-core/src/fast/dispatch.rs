@@ -62,10 +62,40 @@ impl Key {
     }
 }
 
+/// What is left of a micro-operation's way through the tree.
+#[derive(Clone, Copy)]
+pub(super) struct Path {
+    code: usize,
+    depth: u32,
+}
+
+impl Path {
+    const END: Self = Self { code: 0, depth: 0 };
+
+    #[inline(always)]
+    pub fn of(uop: &Uop) -> Self {
+        Self { code: uop.code.into(), depth: 0 }
+    }
+
+    /// Its way at the next fork, and the rest.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn step(self) -> (bool, Self) {
+        #[allow(unused_mut)]
+        let mut code = self.code;
+        // SAFETY: it is a comment. Without it, the compiler gathers a path's tests into a slow vector.
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        unsafe {
+            std::arch::asm!("/* {0} */", inout(reg) code, options(nomem, nostack, preserves_flags));
+        }
+        (code >> self.depth & 1 != 0, Self { code, depth: self.depth + 1 })
+    }
+}
+
 pub(super) trait Node {
     /// The path to a handler: a bit for each fork, the root's lowest.
     fn find(key: Key) -> Option<u16>;
-    fn run<H: Host>(depth: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome;
+    fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome;
 }
 
 /// A leaf that treats one wave at a time.
@@ -84,7 +114,7 @@ impl<T: Handler> Node for T {
     }
 
     #[inline(always)]
-    fn run<H: Host>(_: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+    fn run<H: Host>(_: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
         // No store can change a copy, so what depends on it alone is worked out once for the crew.
         let uop = *uop;
         if const { T::HAS_LANES } && crew.size == WaveSize::Wave32 {
@@ -111,10 +141,10 @@ impl<N: Node> Node for Apart<N> {
     }
 
     #[inline(always)]
-    fn run<H: Host>(_: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+    fn run<H: Host>(_: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
         crew.apart(
             #[inline(always)]
-            move |crew| N::run(0, crew, uop),
+            move |crew| N::run(Path::END, crew, uop),
         )
     }
 }
@@ -128,7 +158,8 @@ impl<A: Node, B: Node> Node for Fork<A, B> {
     }
 
     #[inline(always)]
-    fn run<H: Host>(depth: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
-        if uop.turns(depth) { B::run(depth + 1, crew, uop) } else { A::run(depth + 1, crew, uop) }
+    fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+        let (turns, rest) = path.step();
+if turns { B::run(rest, crew, uop) } else { A::run(rest, crew, uop) }
     }
 }

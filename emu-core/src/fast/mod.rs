@@ -31,7 +31,7 @@ use std::slice;
 use fearless_simd::Fallback;
 
 pub(crate) use self::affine::ShapeTable;
-use self::dispatch::{Node, Outcome};
+use self::dispatch::{Node, Outcome, Path};
 use self::frame::Crew;
 use self::host::Host;
 pub(crate) use self::kernel::Kernels;
@@ -177,7 +177,7 @@ fn advance<'a, H: Host>(
 ) -> Option<(&'a Uop, Outcome)> {
     loop {
         let uop = uops.next()?;
-        match Tree::run(0, crew, uop) {
+        match Tree::run(Path::of(uop), crew, uop) {
             Outcome::Continue => {}
             outcome => return Some((uop, outcome)),
         }

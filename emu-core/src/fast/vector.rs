@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
-use super::dispatch::{Key, Node, Outcome, rarely};
+use super::dispatch::{Key, Node, Outcome, Path, rarely};
 use super::frame::{Crew, Half};
 use super::host::Host;
 use super::kernel::{Job, Results, evaluate};
@@ -73,7 +73,7 @@ impl<K: Op, const UNIFORM: u8, F: Form, const N: usize> Node for Inline<K, UNIFO
     }
 
     #[inline(always)]
-    fn run<H: Host>(_: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+    fn run<H: Host>(_: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
         let (host, mode, uop, signature) = (crew.host, crew.mode, *uop, &K::SIGNATURE);
         let has_floats = const { K::SIGNATURE.result.is_float() || K::SIGNATURE.sources[0].is_float() };
         if const { !H::INLINES } || has_floats && flushes(mode) {

@@ -7,7 +7,9 @@
 use std::ops::Range;
 
 use super::{Pause, QUANTUM, Workgroup};
+use crate::exec::Flow;
 use crate::fast::{self, CREW_LANES, Errand, Members, indices};
+use crate::table::Action;
 use crate::{Fault, State};
 
 /// The waves of a team that go next.
@@ -63,6 +65,12 @@ impl Workgroup {
     #[inline(always)]
     fn issue_for(&mut self, first: usize, members: Members) -> Result<Option<Pause>, Fault> {
         let mut pause = None;
+        if members != 0 && self.upcoming(first + members.trailing_zeros() as usize).inst.is_some_and(|inst| matches!(inst.row.action, Action::End)) {
+            // Short waves get here often, and all stand at one instruction.
+            self.shared.executed += u64::from(members.count_ones());
+            indices(members).for_each(|member| self.settle(first + member, Flow::End, &mut ()));
+            return Ok(None);
+        }
         for index in indices(members).map(|member| first + member) {
             let flow = self.issue(index)?;
             self.settle(index, flow, &mut ());

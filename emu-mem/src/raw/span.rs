@@ -4,6 +4,9 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
+/// From this size on, the host moves bytes as one block.
+const BULK: usize = 64 << 10;
+
 /// A range of guest memory. Its methods panic rather than leave the range.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
@@ -71,10 +74,14 @@ impl<'a> Span<'a> {
         self.start.wrapping_add(offset as usize)
     }
 
-    /// Fills `bytes` from `offset`. Aligned pieces of up to 8 bytes do not tear.
+    /// Fills `bytes` from `offset`. Below 64 KiB, aligned pieces of up to 8 bytes do not tear.
     #[inline]
     pub fn read(self, offset: u64, bytes: &mut [u8]) {
         let (start, mut done) = (self.pointer(offset, bytes.len()), 0);
+        if bytes.len() >= BULK {
+            // SAFETY: the bytes are in the span, which no reference overlaps. On races, see `Window`.
+            return unsafe { start.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        }
         while done < bytes.len() {
             done += with_widest_piece!(start.wrapping_add(done), bytes.len() - done, |piece: Int| {
                 bytes[done..][..size_of::<Int>()].copy_from_slice(&piece.load(Relaxed).to_ne_bytes())
@@ -82,10 +89,14 @@ impl<'a> Span<'a> {
         }
     }
 
-    /// Stores `bytes` at `offset`. Aligned pieces of up to 8 bytes do not tear.
+    /// Stores `bytes` at `offset`. Below 64 KiB, aligned pieces of up to 8 bytes do not tear.
     #[inline]
     pub fn write(self, offset: u64, bytes: &[u8]) {
         let (start, mut done) = (self.pointer(offset, bytes.len()), 0);
+        if bytes.len() >= BULK {
+            // SAFETY: as in `read`.
+            return unsafe { start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        }
         while done < bytes.len() {
             done += with_widest_piece!(start.wrapping_add(done), bytes.len() - done, |piece: Int| {
                 piece.store(bytemuck::pod_read_unaligned(&bytes[done..][..size_of::<Int>()]), Relaxed)

@@ -11,7 +11,7 @@ use fearless_simd::prelude::*;
 
 pub(super) use self::rules::Rule;
 pub(crate) use self::value::Affine;
-use super::dispatch::{Key, Node, Outcome};
+use super::dispatch::{Key, Node, Outcome, Path};
 use super::frame::{Crew, HALVES};
 use super::host::Host;
 use super::lanes::{HALF, Vectors, load, store};
@@ -43,11 +43,8 @@ impl<N: Node> Node for ByRule<N> {
     }
 
     #[inline(always)]
-    fn run<H: Host>(depth: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
-        if uop.reads & !crew.shapes.known == 0
-            && let Some(rule) = uop.rule
-            && crew.is_full
-            && crew.is_wide()
+    fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+        if let Some(rule) = uop.rule && uop.reads & !crew.shapes.known == 0 && crew.is_full && crew.is_wide()
         {
             let applied = crew.apart(
                 #[inline(always)]
@@ -58,7 +55,7 @@ impl<N: Node> Node for ByRule<N> {
             }
         }
         crew.prepare(uop.reads, uop);
-        N::run(depth, crew, uop)
+        N::run(path, crew, uop)
     }
 }
 
@@ -72,9 +69,9 @@ impl<N: Node> Node for OnRows<N> {
     }
 
     #[inline(always)]
-    fn run<H: Host>(depth: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+    fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
         crew.prepare(uop.reads | uop.writes, uop);
-        N::run(depth, crew, uop)
+        N::run(path, crew, uop)
     }
 }
 
@@ -189,10 +186,16 @@ impl<H: Host> Crew<'_, H> {
     #[inline(always)]
     fn prepare(&mut self, reads: Slots, uop: &Uop) {
         if self.shapes.deferred & (reads | uop.writes) != 0 {
-            self.write_out(reads);
-            self.make_room(uop);
+            self.apart(
+                #[inline(always)]
+                move |crew| {
+                    crew.write_out(reads);
+                    crew.make_room(uop);
+                    crew.forget(uop.writes);
+                },
+            );
         }
-        self.forget(uop.writes);
+        self.shapes.known &= !uop.writes;
     }
 
     /// Brings up to date what a micro-operation will not overwrite in the slots of its destination: other rows,

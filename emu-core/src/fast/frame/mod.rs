@@ -9,7 +9,7 @@ pub(super) use self::crew::Crew;
 pub(super) use self::halves::{HALVES, Half};
 use super::host::Host;
 use super::lanes::write_halves;
-use super::uop::{Code, OPERAND_ROWS, Row, Uop};
+use super::uop::{Code, OPERAND_ROWS, Row};
 use crate::operand::sgpr;
 use crate::workgroup::Shared;
 use crate::{Mode, Wave};
@@ -23,16 +23,6 @@ pub(super) struct Frame<'a, H, const W: usize> {
     wave: &'a mut Wave,
     shared: &'a mut Shared,
     rows: *mut Lanes,
-}
-
-impl Uop {
-    /// Its way at the fork `depth` below the root of the tree.
-    #[inline(always)]
-    pub fn turns(&self, depth: u32) -> bool {
-        // SAFETY: it is a reference. Without volatile, the compiler gathers a path's tests into a slow vector.
-        let code = unsafe { std::ptr::read_volatile(&self.code) };
-        code >> depth & 1 != 0
-    }
 }
 
 /// The parts of a frame that a memory access needs at once.

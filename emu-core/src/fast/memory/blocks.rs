@@ -9,7 +9,7 @@ use emu_mem::{Element, Group, Tile};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x8, u32x8};
 
-use crate::fast::dispatch::{Key, Node, Outcome};
+use crate::fast::dispatch::{Key, Node, Outcome, Path};
 use crate::fast::frame::{Crew, Half};
 use crate::fast::host::Host;
 use crate::fast::lanes::write;
@@ -27,7 +27,7 @@ impl<const GLOBAL: bool, const STORE: bool, N: Node> Node for Blocks<GLOBAL, STO
     }
 
     #[inline(always)]
-    fn run<H: Host>(depth: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+    fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
         macro_rules! transfer {
             ($element:ty) => {
                 crew.apart(
@@ -47,7 +47,7 @@ impl<const GLOBAL: bool, const STORE: bool, N: Node> Node for Blocks<GLOBAL, STO
                 2 => transfer!(u16),
                 _ => false,
             };
-        if moved { Outcome::Continue } else { N::run(depth, crew, uop) }
+        if moved { Outcome::Continue } else { N::run(path, crew, uop) }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Scalar loads. `scalars` are the base and the offset, and `src[2]` is the immediate.
 
+use emu_mem::View;
+
 use super::immediate;
-use crate::fast::dispatch::{Key, Node, Outcome};
+use crate::fast::dispatch::{Apart, Handler, Key, Next, Node, Outcome, Path};
 use crate::fast::frame::{Crew, Frame};
 use crate::fast::host::Host;
 use crate::fast::uop::Uop;
@@ -16,29 +18,43 @@ impl<const N: usize> Node for ScalarLoad<N> {
     }
 
     #[inline(always)]
-    fn run<H: Host>(_: u32, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
-        // Waves usually load from one address. No address has its low bits set.
-        let (uop, mut loaded) = (*uop, (1, [0; N]));
+    fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
+        let (first, offset) = (usize::from(uop.sdst), immediate(uop));
+        // Waves usually load from one address.
+        let mut shared = None;
+        if let (Some(base), Some(soffset)) = (crew.scalar(uop.scalars[0], 2), crew.scalar(uop.scalars[1], 1)) {
+            shared = load::<N>(&mut crew.shared.global, base, soffset as u32, offset);
+        }
+        let Some(dwords) = shared else { return Apart::<ForOneWave<N>>::run(path, crew, uop) };
         crew.each::<64>(
             #[inline(always)]
-            |frame| load_scalars(frame, &uop, &mut loaded).is_some().into(),
+            |frame| {
+frame.sgprs()[first..][..N].copy_from_slice(&dwords);
+Next::Continue
+},
         )
     }
 }
 
-/// `loaded` is the last address, and what was there.
-#[inline(always)]
-fn load_scalars<H: Host, const W: usize, const N: usize>(
-    frame: &mut Frame<'_, H, W>,
-    uop: &Uop,
-    loaded: &mut (u64, [u32; N]),
-) -> Option<()> {
-    // Each part loses its two low bits before the sum.
-    let offset = u64::from(frame.sgpr(uop.scalars[1]) & !3).wrapping_add(immediate(uop) & !3);
-    let address = (frame.sgpr_pair(uop.scalars[0]) & !3).wrapping_add(offset);
-    if address != loaded.0 {
-        let region = frame.shared().global.find(address)?;
-        *loaded = (address, region.span.dwords::<N>(address - region.address)?);
+struct ForOneWave<const N: usize>;
+
+impl<const N: usize> Handler for ForOneWave<N> {
+    type Key = Self;
+    const HAS_LANES: bool = false;
+
+    #[inline(always)]
+    fn run<H: Host, const W: usize>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Next {
+        let (base, soffset) = (frame.sgpr_pair(uop.scalars[0]), frame.sgpr(uop.scalars[1]));
+        let dwords = load::<N>(&mut frame.shared().global, base, soffset, immediate(uop));
+        let sgprs = frame.sgprs()[usize::from(uop.sdst)..].first_chunk_mut();
+        sgprs.zip(dwords).map(|(sgprs, dwords)| *sgprs = dwords).is_some().into()
     }
-    frame.sgprs()[usize::from(uop.sdst)..].first_chunk_mut().map(|sgprs| *sgprs = loaded.1)
+}
+
+#[inline(always)]
+fn load<const N: usize>(view: &mut View, base: u64, soffset: u32, offset: u64) -> Option<[u32; N]> {
+    // Each part loses its two low bits before the sum.
+    let address = (base & !3).wrapping_add(u64::from(soffset & !3)).wrapping_add(offset & !3);
+    let region = view.find(address)?;
+    region.span.dwords(address - region.address)
 }
