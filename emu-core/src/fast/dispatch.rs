@@ -160,6 +160,6 @@ impl<A: Node, B: Node> Node for Fork<A, B> {
     #[inline(always)]
     fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
         let (turns, rest) = path.step();
-if turns { B::run(rest, crew, uop) } else { A::run(rest, crew, uop) }
+        if turns { B::run(rest, crew, uop) } else { A::run(rest, crew, uop) }
     }
 }

@@ -82,7 +82,7 @@ impl<K: Op, const UNIFORM: u8, F: Form, const N: usize> Node for Inline<K, UNIFO
         let (mut scalars, mut spread, is_full) = ([0; 3], Spread::ZERO, crew.is_full);
         for (source, ty) in signature.sources.into_iter().enumerate() {
             if ty != Type::None && is_uniform::<UNIFORM>(&uop, source) {
-let Some(value) = crew.scalar(uop.scalars[source], ty.dwords()) else {
+                let Some(value) = crew.scalar(uop.scalars[source], ty.dwords()) else {
                     return rarely(Outcome::Call(0));
                 };
                 scalars[source] = value | uop.immediate(source);

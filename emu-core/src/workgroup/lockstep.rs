@@ -65,7 +65,12 @@ impl Workgroup {
     #[inline(always)]
     fn issue_for(&mut self, first: usize, members: Members) -> Result<Option<Pause>, Fault> {
         let mut pause = None;
-        if members != 0 && self.upcoming(first + members.trailing_zeros() as usize).inst.is_some_and(|inst| matches!(inst.row.action, Action::End)) {
+        if members != 0
+            && self
+                .upcoming(first + members.trailing_zeros() as usize)
+                .inst
+                .is_some_and(|inst| matches!(inst.row.action, Action::End))
+        {
             // Short waves get here often, and all stand at one instruction.
             self.shared.executed += u64::from(members.count_ones());
             indices(members).for_each(|member| self.settle(first + member, Flow::End, &mut ()));

@@ -369,7 +369,6 @@ impl Workgroup {
         let encoded = slot.inst.as_ref().map_err(|&error| slot.fault(index, error.into()))?;
         let mut context = Context { wave, index, shared: &mut self.shared };
         let flow = match encoded.row.action {
-            
             Action::Barrier => Flow::Barrier,
             _ => match exec::as_issued(encoded, context.wave, context.shared.config.vgprs, &mut moved) {
                 Some(inst) => execute(inst, &mut context).map_err(|cause| slot.fault(index, cause))?,

@@ -184,7 +184,7 @@ pub fn memory(random: &mut Random, target: Target) -> u64 {
 /// Branches that depend on the wave, among LDS atomics whose results show the order in which waves came.
 pub fn control_flow(random: &mut Random, target: Target) -> u64 {
     match random.below(4) {
-        0 => (0xbf84_0000 + (random.below(6) << 16) | random.pick(&[1, 2, 4, 0xfffd, 0xfffb])).into(),
+        0 => (0xbf80_0000 | (4 + random.below(6)) << 16 | random.pick(&[1, 2, 4, 0xfffd, 0xfffb])).into(),
         1 => {
             let add_rtn_u32 = 32 << if target.is(Isa::GFX10) { 18 } else { 17 };
             join(0xd800_0000 | add_rtn_u32, DATA | random.below(DATA) << 8 | random.below(DATA) << 24)

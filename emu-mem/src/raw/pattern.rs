@@ -9,10 +9,8 @@ use crate::Lanes;
 /// The offsets of a wave, active lanes or not, if neighbours are equally far apart within every group.
 ///
 /// Lane `GROUP * g + i` has the offset `lowest + heads[g] + i * stride`, which is at most `lowest + reach`.
-
 pub(super) struct Pattern {
     pub(super) lowest: u32,
-
     pub(super) reach: u64,
     pub(super) heads: [u32; GROUP],
 }

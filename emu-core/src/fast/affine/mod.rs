@@ -44,7 +44,10 @@ impl<N: Node> Node for ByRule<N> {
 
     #[inline(always)]
     fn run<H: Host>(path: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
-        if let Some(rule) = uop.rule && uop.reads & !crew.shapes.known == 0 && crew.is_full && crew.is_wide()
+        if let Some(rule) = uop.rule
+            && uop.reads & !crew.shapes.known == 0
+            && crew.is_full
+            && crew.is_wide()
         {
             let applied = crew.apart(
                 #[inline(always)]

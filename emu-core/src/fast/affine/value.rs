@@ -172,3 +172,63 @@ impl Affine {
         (always || never).then_some(always)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::Rng;
+    use proptest::test_runner::{RngAlgorithm, TestRng};
+
+    use super::*;
+
+    fn at(value: Affine, lane: u32) -> u32 {
+        (0..BITS)
+            .filter(|bit| lane >> bit & 1 != 0)
+            .fold(value.base, |sum, bit| sum.wrapping_add(value.steps[bit]))
+    }
+
+    /// A tile's offsets or a constant, often near a place where bits carry.
+    fn draw(random: &mut TestRng) -> Affine {
+        let mut pick = |choices: &[u32]| choices[random.next_u32() as usize % choices.len()];
+        let base = pick(&[0, 0, 1, 16, 256, 1 << 10, 1 << 20, 1 << 31])
+            .wrapping_sub(pick(&[0, 0, 0, 1, 4, 16, 255]));
+        let (stride, pitch, split) =
+            (pick(&[1, 1, 3, 4, u32::MAX]), pick(&[0, 16, 68, 1 << 12, 1 << 28]), pick(&[3, 4, 8]) as usize);
+        let steps =
+            std::array::from_fn(|bit| if bit < split { stride << bit } else { pitch << (bit - split) });
+        if pick(&[0, 1]) == 0 { base.into() } else { Affine::new(base, steps) }
+    }
+
+    #[test]
+    fn an_operation_that_gives_a_value_gives_it_for_every_lane() {
+        type Case = (fn(Affine, Affine) -> Option<Affine>, fn(u32, u32) -> u32);
+        let cases: [Case; 12] = [
+            (|a, b| Some(a + b), u32::wrapping_add),
+            (|a, b| Some(a - b), u32::wrapping_sub),
+            (Affine::times, u32::wrapping_mul),
+            (Affine::shift_left, u32::wrapping_shl),
+            (Affine::shift_right, u32::wrapping_shr),
+            (Affine::and, |a, b| a & b),
+            (Affine::or, |a, b| a | b),
+            (|a, b| Some(u32::from(a.is_below(b)?).into()), |a, b| (a < b).into()),
+            (|a, b| Some(a.carrying_add(b, true)?.0), |a, b| a.wrapping_add(b).wrapping_add(1)),
+            (|a, b| Some(u32::from(a.carrying_add(b, true)?.1).into()), |a, b| (a >= !b).into()),
+            (|a, b| Some(a.widening_times(b)?[0]), u32::wrapping_mul),
+            (|a, b| Some(a.widening_times(b)?[1]), |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+        ];
+        let random = &mut TestRng::from_seed(RngAlgorithm::ChaCha, &[0; 32]);
+        for (index, (operation, expected)) in cases.into_iter().enumerate() {
+            let mut varying = 0;
+            for (a, b) in std::iter::repeat_with(|| (draw(random), draw(random))).take(1000) {
+                let Some(result) = operation(a, b) else { continue };
+                varying += u32::from(a.reach + b.reach > 0);
+                let is_right =
+                    (0..1 << BITS).all(|lane| at(result, lane) == expected(at(a, lane), at(b, lane)));
+                assert!(
+                    is_right && result.reach >= Affine::new(0, result.steps).reach,
+                    "case {index}: {a:?} and {b:?} give {result:?}"
+                );
+            }
+            assert!(varying > 40, "case {index} held for only {varying} values that vary");
+        }
+    }
+}

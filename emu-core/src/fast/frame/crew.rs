@@ -50,7 +50,7 @@ impl<'a, H: Host> Crew<'a, H> {
             shapes: Shapes::default(),
             shared,
             halves: Halves::NONE,
-members: 0,
+            members: 0,
             waves: [(null_mut(), 0); HALVES],
             count: 0,
             team,

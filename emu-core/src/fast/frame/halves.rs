@@ -57,7 +57,8 @@ impl Half {
 }
 
 impl Halves {
-    pub(super) const NONE: Self = Self { all: [const { Half { lanes: null_mut(), masks: null_mut() } }; HALVES], count: 0 };
+    pub(super) const NONE: Self =
+        Self { all: [const { Half { lanes: null_mut(), masks: null_mut() } }; HALVES], count: 0 };
 
     /// Makes a wave the `index`th and last.
     ///
@@ -66,7 +67,8 @@ impl Halves {
     #[inline(always)]
     pub(super) unsafe fn push(&mut self, index: usize, wave: *mut Wave, is_wave64: bool) {
         // SAFETY: see above.
-        let (lanes, masks) = unsafe { ((*wave).rows.as_mut_ptr().cast::<Words>(), (&raw mut (*wave).sgprs).cast::<u32>()) };
+        let (lanes, masks) =
+            unsafe { ((*wave).rows.as_mut_ptr().cast::<Words>(), (&raw mut (*wave).sgprs).cast::<u32>()) };
         let half = |upper: usize| Half { lanes: lanes.wrapping_add(upper), masks: masks.wrapping_add(upper) };
         if index == 0 {
             for place in &mut self.all {
@@ -129,4 +131,3 @@ impl Halves {
         }
     }
 }
-

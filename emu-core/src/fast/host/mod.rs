@@ -71,4 +71,3 @@ impl Host for Fallback {
 
 #[cfg(target_arch = "aarch64")]
 impl Host for fearless_simd::Neon {}
-

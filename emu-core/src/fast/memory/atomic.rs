@@ -61,4 +61,3 @@ fn change(dword: &mut u32, atomic: Atomic, data: u32, mode: Mode) -> u32 {
     let operands = Operands { data: data.into(), other: 0, bytes: 4, space: Space::Lds, mode };
     std::mem::replace(dword, atomic::apply(atomic, (*dword).into(), operands) as u32)
 }
-

@@ -9,11 +9,11 @@ use emu_mem::{Element, Group, Tile};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x8, u32x8};
 
+use super::{global_window, immediate};
 use crate::fast::dispatch::{Key, Node, Outcome, Path};
 use crate::fast::frame::{Crew, Half};
 use crate::fast::host::Host;
 use crate::fast::lanes::write;
-use super::{global_window, immediate};
 use crate::fast::uop::{Options, Row, Uop};
 use crate::operand::sgpr;
 

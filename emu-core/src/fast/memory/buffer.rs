@@ -11,7 +11,10 @@ use crate::fast::lanes::lanes_where;
 use crate::fast::uop::{Options, Row, Uop};
 
 #[inline(always)]
-pub(super) fn buffer<H: Host, const W: usize, const STORE: bool>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Option<()> {
+pub(super) fn buffer<H: Host, const W: usize, const STORE: bool>(
+    frame: &mut Frame<'_, H, W>,
+    uop: &Uop,
+) -> Option<()> {
     let (host, exec, width, offset) = (frame.host, frame.exec(), uop.index as u8, uop.src[2]);
     let generation = if uop.options.contains(Options::GFX10) { Generation::Gfx10 } else { Generation::Gfx9 };
     let descriptor = BufferDescriptor::new(
@@ -57,4 +60,3 @@ pub(super) fn buffer<H: Host, const W: usize, const STORE: bool>(frame: &mut Fra
     }
     Some(())
 }
-

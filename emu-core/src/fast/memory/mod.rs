@@ -144,11 +144,7 @@ fn transfer<H: Host, const W: usize, const STORE: bool>(
 
 /// The window for offsets from `base`, in the allocation that `offset` reaches.
 #[inline(always)]
-fn global_window<const STORE: bool>(
-    view: &mut View,
-    base: u64,
-    offset: u32,
-) -> Option<Window<'_>> {
+fn global_window<const STORE: bool>(view: &mut View, base: u64, offset: u32) -> Option<Window<'_>> {
     let region = view.find(base.wrapping_add(offset.into()))?;
     let region = if STORE { region.writable() } else { region };
     Some(region.span.window(base.wrapping_sub(region.address) as i64))
@@ -199,4 +195,3 @@ fn shared<H: Host, const W: usize, const STORE: bool>(frame: &mut Frame<'_, H, W
         |shared, _| Some(shared.lds.span().wrapping_window(uop.src[2])),
     )
 }
-

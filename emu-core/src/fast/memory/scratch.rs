@@ -9,7 +9,10 @@ use crate::fast::lanes::{all_are, write_halves};
 use crate::fast::uop::{Options, Row, Uop};
 
 #[inline(always)]
-pub(super) fn scratch<H: Host, const W: usize, const STORE: bool>(frame: &mut Frame<'_, H, W>, uop: &Uop) -> Option<()> {
+pub(super) fn scratch<H: Host, const W: usize, const STORE: bool>(
+    frame: &mut Frame<'_, H, W>,
+    uop: &Uop,
+) -> Option<()> {
     let (base, offset) =
         (frame.flat_scratch(uop.options.contains(Options::GFX10)), frame.sgpr(uop.scalars[0]));
     swizzled::<H, W, STORE>(frame, uop, base, offset.wrapping_add(uop.src[2]))
@@ -49,7 +52,7 @@ pub(super) fn swizzled<H: Host, const W: usize, const STORE: bool>(
         || addresses[1] == addresses[0] && all_are::<H, W>(host, addresses, addresses[0]);
     if is_uniform && uop.index == 4 && private & unfit == 0 {
         let row = scratch_row::<W>(scratch, base, private)?;
-if STORE {
+        if STORE {
             write_halves::<H, W>(host, row, mask, &data[0][..]);
         } else {
             let mut loaded = Lanes::ZERO;
@@ -79,4 +82,3 @@ if STORE {
     }
     Some(())
 }
-

@@ -22,16 +22,17 @@ impl<const N: usize> Node for ScalarLoad<N> {
         let (first, offset) = (usize::from(uop.sdst), immediate(uop));
         // Waves usually load from one address.
         let mut shared = None;
-        if let (Some(base), Some(soffset)) = (crew.scalar(uop.scalars[0], 2), crew.scalar(uop.scalars[1], 1)) {
+        if let (Some(base), Some(soffset)) = (crew.scalar(uop.scalars[0], 2), crew.scalar(uop.scalars[1], 1))
+        {
             shared = load::<N>(&mut crew.shared.global, base, soffset as u32, offset);
         }
         let Some(dwords) = shared else { return Apart::<ForOneWave<N>>::run(path, crew, uop) };
         crew.each::<64>(
             #[inline(always)]
             |frame| {
-frame.sgprs()[first..][..N].copy_from_slice(&dwords);
-Next::Continue
-},
+                frame.sgprs()[first..][..N].copy_from_slice(&dwords);
+                Next::Continue
+            },
         )
     }
 }
