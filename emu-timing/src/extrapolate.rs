@@ -37,6 +37,13 @@ pub struct Machine {
     pub interval: f64,
 }
 
+/// How long a grid takes.
+pub struct Makespan {
+    pub cycles: f64,
+    /// By what share that varies with which workgroups happen to meet on a unit.
+    pub spread: f64,
+}
+
 /// A workgroup takes `fixed + alone × instructions` cycles, unless older ones saturate its unit.
 pub struct Coarse {
     fixed: f64,
@@ -161,7 +168,7 @@ impl Coarse {
     }
 
     /// The cycles of a grid of `workgroups`, given the work in each of equal stretches of it.
-    pub fn makespan(&self, bins: &[Bin], workgroups: u64, machine: Machine) -> f64 {
+    pub fn makespan(&self, bins: &[Bin], workgroups: u64, machine: Machine) -> Makespan {
         let shrunk = |count: usize| {
             let mean = |at: usize| {
                 let first = at * bins.len() / count;
@@ -176,25 +183,27 @@ impl Coarse {
             return shrunk(bins.len());
         }
         let smooth = if workgroups <= 2 * enough as u64 {
-            shrunk(workgroups as usize)
+            shrunk(workgroups as usize).cycles
         } else {
             // Beyond a few fillings of the device, time grows in proportion.
-            let (once, twice) = (shrunk(enough), shrunk(2 * enough));
+            let (once, twice) = (shrunk(enough).cycles, shrunk(2 * enough).cycles);
             once + (twice - once) * (workgroups as f64 / enough as f64 - 1.0)
         };
-        smooth.max(self.last_straggler(bins, smooth))
+        Makespan { cycles: smooth.max(self.last_straggler(bins, smooth)), spread: 0.0 }
     }
 
-    fn usual_end(&self, work: &[f64], machine: Machine) -> f64 {
+    /// Tries several draws if a few long workgroups may decide it.
+    fn usual_end(&self, work: &[f64], machine: Machine) -> Makespan {
         let end = |draw| self.ends(work, machine, draw).into_iter().fold(0.0, f64::max);
         let (first, longest) = (end(0), work.iter().copied().fold(0.0, f64::max));
         let stands_out = longest * work.len() as f64 > 2.0 * work.iter().sum::<f64>();
         if !stands_out || self.cycles_alone(longest) < 0.1 * first {
-            return first;
+            return Makespan { cycles: first, spread: 0.0 };
         }
         let mut ends: Vec<_> = (1..DRAWS).map(end).chain([first]).collect();
         ends.sort_by(f64::total_cmp);
-        ends[ends.len() / 2]
+        let cycles = ends[ends.len() / 2];
+        Makespan { cycles, spread: (ends[ends.len() - 1] - ends[0]) / cycles }
     }
 
     /// When the longest workgroups end, which means hide. `smooth` is the makespan without them.

@@ -16,6 +16,7 @@ mod occupancy;
 mod pilot;
 mod plan;
 mod report;
+mod slice;
 mod tally;
 mod verdict;
 mod workload;

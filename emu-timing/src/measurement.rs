@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use emu_core::table::Class;
 
 use crate::engine::Site;
-use crate::extrapolate::{Coarse, Timed, smooth_max};
+use crate::extrapolate::{Coarse, Makespan, Timed, smooth_max};
 use crate::memory::Counts;
 use crate::occupancy::SIMDS;
 use crate::tally::{Kind, Stall, named_stalls};
 use crate::workload::Bin;
 use crate::{CacheUse, Effort, HotSpot, Job, Performance, Plan, Roofline, Sample, Span, Workload};
+
+/// Chance that moves the cycles by less than this share is not worth a note.
+const NOTABLE_SPREAD: f64 = 0.05;
 
 /// The raw result of [`crate::simulate`].
 pub struct Measurement {
@@ -97,9 +100,9 @@ impl Measurement {
                 smooth_max(self.unit_cycles.iter().map(|&it| it as f64))
                     / smooth_max(coarse.ends(&sampled, plan.timed, 0))
             }
-            false => self.cycles as f64 / coarse.makespan(&sampled_bins, self.workgroups, plan.timed),
+            false => self.cycles as f64 / coarse.makespan(&sampled_bins, self.workgroups, plan.timed).cycles,
         };
-        let grid = coarse.makespan(&bins, job.workgroups, plan.real);
+        let Makespan { cycles: grid, spread } = coarse.makespan(&bins, job.workgroups, plan.real);
         let longest = bins.iter().map(|bin| bin.longest).fold(0.0, f64::max);
         if !self.is_complete {
             notes.push(format!(
@@ -110,6 +113,11 @@ impl Measurement {
             && coarse.cycles_alone(longest) > 0.1 * grid
         {
             notes.push("the longest workgroups were not in the timed sample, so the cycles are rough".into());
+        } else if spread > NOTABLE_SPREAD {
+            let percent = 100.0 * spread;
+            notes.push(format!(
+                "the cycles vary by {percent:.0}% with which long workgroups happen to share a multiprocessor"
+            ));
         }
         ((scale * grid) as u64, instructions)
     }

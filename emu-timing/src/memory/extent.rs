@@ -46,19 +46,30 @@ impl Cover {
         self.extent.bytes() - self.hole
     }
 
-    /// Takes in a line, and returns the bytes by which it grows. With no `region`, it has no hole.
+    /// Takes in a line, and returns the bytes by which it grows. Lines with no `cell` leave it no hole.
     #[inline]
-    pub fn add(&mut self, line: Extent, region: Option<Region>) -> u64 {
+    pub fn add(&mut self, line: Extent, cell: Cell) -> u64 {
         let before = self.bytes();
         self.extent = self.extent.hull(line);
-        if let Some(region) = region {
-            let shift = (region.size / 64).next_power_of_two().ilog2();
-            let cells = self.cells | 1 << (line.low.wrapping_sub(region.base) >> shift).min(63);
-            if std::mem::replace(&mut self.cells, cells) != cells {
-                self.hole = u64::from(lone_hole(cells)) << shift;
-            }
+        if cell.bit & !self.cells != 0 {
+            self.cells |= cell.bit;
+            self.hole = u64::from(lone_hole(self.cells)) * cell.bytes;
         }
         self.bytes().saturating_sub(before)
+    }
+}
+
+/// A 64th of an allocation, or by default none.
+#[derive(Clone, Copy, Default)]
+pub struct Cell {
+    bit: u64,
+    bytes: u64,
+}
+
+impl Cell {
+    pub fn of(line: Extent, region: Region) -> Self {
+        let bytes = (region.size / 64).next_power_of_two();
+        Self { bit: 1 << (line.low.wrapping_sub(region.base) >> bytes.trailing_zeros()).min(63), bytes }
     }
 }
 

@@ -129,7 +129,8 @@ impl Level {
             && self.figures.copies == 1
             && self.history.first_touch(touch, self.touched, reach)
         {
-            fate = Fate::Present;
+            // Then peers find their lines there too.
+            (fate, self.miss_cycles) = (Fate::Present, 0);
         }
         // Whoever fetched the line answers for writing it back.
         line.dirty |= !hit && !fate.is_miss();

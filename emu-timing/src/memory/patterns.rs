@@ -1,6 +1,6 @@
 //! What patterns of addresses cost. An instruction usually repeats its own, only somewhere else in memory.
 
-use emu_mem::{MAX_LANES, Request};
+use emu_mem::{MAX_LANES, Request, Space};
 
 use super::footprint::Sliver;
 
@@ -15,8 +15,9 @@ pub struct Piece {
 }
 
 pub struct Pattern {
-    /// The instruction, its lanes and their width, and their addresses from an aligned base.
+    /// The instruction's address, its lanes, their width, and whether they reach LDS.
     key: (u64, u64, u8, bool),
+    /// Their addresses, from an aligned base.
     offsets: [u64; MAX_LANES],
     pub cycles: u32,
     pub conflicts: u32,
@@ -46,7 +47,7 @@ impl Patterns {
     ) -> (&Pattern, u64) {
         let first = request.addresses[request.mask.trailing_zeros() as usize % MAX_LANES].wrapping_add(shift);
         let (base, key) =
-            (first & !(period - 1), (pc, request.mask, request.width, request.space == emu_mem::Space::Lds));
+            (first & !(period - 1), (pc, request.mask, request.width, request.space == Space::Lds));
         let mix = (pc ^ (first - base) << 16 ^ u64::from(request.data_offset) << 24)
             .wrapping_add(request.mask >> 1);
         let slot = &mut self.0[(super::scatter(mix ^ mix >> 32) * SLOTS as f64) as usize];

@@ -2,9 +2,9 @@
 //!
 //! A sampled miss stands for many, unless workgroups share the line, when another has probably fetched it.
 //! The span of addresses that the sample covers in an allocation tells which: the device cannot miss on
-//! more bytes than lie in it.
+//! more bytes than lie in it. A line that the sample comes back to a period later is shared as it was before.
 
-use super::extent::{Cover, Extent};
+use super::extent::{Cell, Cover, Extent};
 use super::footprint::{Region, Sliver, Touch};
 use super::lines::Line;
 use crate::Plan;
@@ -148,7 +148,7 @@ impl Peers {
         let (recent, workgroup) = (track.recent.bytes() as f64, track.workgroup);
         track.is_swept_often |= total / size > 0.25 + 2.0 * workgroup as f64 / self.workgroups;
         let reach = if track.is_common { size.min(total + recent * self.margin) } else { size };
-        if track.first_touched + weight <= reach || track.region == Region::SCRATCH {
+        if track.first_touched + weight <= reach.max(weight) || track.region == Region::SCRATCH {
             track.first_touched += weight;
             track.swept -= weight;
             return Fate::First;
@@ -223,11 +223,11 @@ impl Track {
         if std::mem::replace(&mut self.workgroup, workgroup) != workgroup {
             (self.is_common, self.own) = (true, Cover::EMPTY);
         }
-        let region = sees_holes.then_some(self.region);
-        self.own.add(line, region);
+        let cell = if sees_holes { Cell::of(line, self.region) } else { Cell::default() };
+        self.own.add(line, cell);
         self.spread = self.spread.max(self.own.bytes());
-        self.current.add(line, region);
-        self.swept += self.recent.add(line, region) as f64;
-        self.total.add(line, region) > 0
+        self.current.add(line, cell);
+        self.swept += self.recent.add(line, cell) as f64;
+        self.total.add(line, cell) > 0
     }
 }

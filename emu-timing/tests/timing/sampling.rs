@@ -1,6 +1,6 @@
 //! Samples against timing everything, and timing against none.
 
-use amdemu::{Binary, Device, Error, FindingKind, Kernel, Launch, Result, Timing};
+use amdemu::{Binary, Checks, Device, Error, FindingKind, Kernel, Launch, Result, Timing};
 
 use crate::{assert_near, cycles, launch, small};
 
@@ -10,7 +10,7 @@ fn prebuilt(device: &Device, source: &str, name: &str) -> Kernel {
 }
 
 /// Each run is on a new device, so with cold caches.
-fn check_sample(tolerance: f64, make: impl Fn() -> Launch<'static>) -> Result<()> {
+fn check_sample(make: impl Fn() -> Launch<'static>) -> Result<()> {
     let full = make().timing(Timing::Full).run()?;
     let sampled = make().sample_size(full.instructions / 8).threads(1).run()?;
     let sample = sampled.performance.as_ref().unwrap().sample.as_ref().unwrap();
@@ -18,7 +18,7 @@ fn check_sample(tolerance: f64, make: impl Fn() -> Launch<'static>) -> Result<()
         sample.instructions < full.instructions / 2 && full.performance.as_ref().unwrap().sample.is_none()
     );
     assert_eq!(sampled.instructions, full.instructions);
-    assert_near(cycles(&sampled), cycles(&full), tolerance);
+    assert_near(cycles(&sampled), cycles(&full), 0.03);
     assert_eq!(make().sample_size(full.instructions / 8).threads(3).run()?, sampled);
     Ok(())
 }
@@ -31,13 +31,48 @@ fn saxpy(device: &Device, groups: u32) -> Launch<'static> {
 
 #[test]
 fn a_sample_stands_for_a_stream() -> Result<()> {
-    check_sample(0.03, || saxpy(&Device::new("mi210").unwrap(), 4096))
+    check_sample(|| saxpy(&Device::new("mi210").unwrap(), 4096))
 }
 
 #[test]
 fn a_sample_stands_for_uneven_work() -> Result<()> {
     // One CU stands for eight here, and sees only a few of the bursts.
-    check_sample(0.05, || launch(&small("mi210", 8), "uneven", 40, 100).grid(2000))
+    check_sample(|| launch(&small("mi210", 8), "uneven", 40, 100).grid(2000))
+}
+
+#[test]
+fn a_sample_stands_for_a_last_round_that_fills_few_units() -> Result<()> {
+    check_sample(|| launch(&small("rx6900xt", 16), "dependent", 2, 0).grid(102).block(256))
+}
+
+#[test]
+fn a_sample_stands_for_tiles_that_share_lines() -> Result<()> {
+    check_sample(|| {
+        let device = Device::new("mi210").unwrap();
+        let buffer = || device.zeros::<f32>(1 << 20).unwrap();
+        let launch = prebuilt(&device, "transpose", "transpose").launch().grid([64, 64]);
+        launch.arg(&buffer()).arg(&buffer()).arg(1024u32).arg(1024u32)
+    })
+}
+
+#[test]
+fn a_sample_sees_that_each_die_keeps_its_part_of_a_sweep() -> Result<()> {
+    // The 256 KiB fit the four L2s together, but not one.
+    let card = "version = 1\nbase = 'mi210'\nchip = { compute_units = 16, dies = 4 }\n\
+                l2 = { copies = 4, kib = 128 }\nmemory.read_gb_s = 100.0";
+    check_sample(|| launch(&Device::from_toml(card).unwrap(), "sweeps", 0, 1 << 16).grid(8192).block(64))
+}
+
+#[test]
+fn checkers_change_no_cycle() -> Result<()> {
+    let run = |checks| {
+        let device = small("rx6900xt", 2);
+        let buffer = || device.buffer(&[1f32; 1024]).unwrap();
+        let launch = prebuilt(&device, "sgemm", "sgemm").launch().grid([2, 2]).check(checks);
+        launch.arg(&buffer()).arg(&buffer()).arg(&buffer()).arg(32u32).run()
+    };
+    assert_eq!(run(Checks::all())?.performance, run(Checks::none())?.performance);
+    Ok(())
 }
 
 #[test]
