@@ -3,14 +3,16 @@
 use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x4, u32x8};
+use fearless_simd::{f64x4, u32x8, u64x4};
 
 use super::host::Host;
 use super::lanes::Vectors;
 use super::shortcut::{fms_f64, fnma_f64, sub_f64, subrev_f64};
 use super::vector::{Form, Operands};
 use crate::Type;
-use crate::table::float::{v_add_f64, v_div_fmas_f64, v_fma_f64, v_mul_f64, v_rcp_f64, v_rsq_f64};
+use crate::table::float::{
+    v_add_f64, v_div_fmas_f64, v_fma_f64, v_mul_f64, v_rcp_f64, v_rndne_f64, v_rsq_f64,
+};
 
 /// A function of doubles on the host's vectors, for when its flag, if it takes one, is clear.
 pub(super) trait OnVectors: 'static {
@@ -37,8 +39,19 @@ on_vectors! {
     fnma_f64 = |a, b, c| (-a).mul_add_precise(b, c);
     fms_f64 = |a, b, c| a.mul_add_precise(b, -c);
     v_div_fmas_f64 = |a, b, c| a.mul_add_precise(b, c);
+    v_rndne_f64 = |a, _, _| a.round_ties_even();
     v_rcp_f64 = |a, _, _| 1.0 / a;
     v_rsq_f64 = |a, _, _| 1.0 / a.sqrt();
+}
+
+/// Less than, as a double of all ones or zero.
+pub(super) struct IsLess;
+
+impl OnVectors for IsLess {
+    #[inline(always)]
+    fn on_vectors<H: Host>(a: f64x4<H>, b: f64x4<H>, _: f64x4<H>) -> f64x4<H> {
+        a.simd_lt(b).select(u64x4::splat(a.simd, u64::MAX), u64x4::splat(a.simd, 0)).bitcast()
+    }
 }
 
 /// The form of `K` that works on the host's doubles.

@@ -2,6 +2,7 @@
 
 use fearless_simd::u32x16;
 
+use super::doubles::{Doubles, IsLess};
 use super::host::Host;
 use super::lanes::{Vectors, expand};
 use super::vector::{Form, Operands};
@@ -44,4 +45,48 @@ impl<const CARRY_IN: bool> Form for Sum<CARRY_IN> {
 #[inline(always)]
 fn carry<H: Host>(a: u32x16<H>, b: u32x16<H>, sum: u32x16<H>) -> u32x16<H> {
     (a & b) | ((a | b) & !sum)
+}
+
+/// Defines forms of 16-bit compares, from functions that are negative where the compare holds.
+macro_rules! compares_of_shorts {
+    ($($name:ident = $compare:ident;)*) => {$(
+        pub(super) struct $name;
+
+        impl Form for $name {
+            const RESULT: Type = Type::None;
+
+            #[inline(always)]
+            fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {
+                let (a, b) = (operands.get::<H, UNIFORM>(host, 0, 0), operands.get::<H, UNIFORM>(host, 1, 0));
+                Some([[$compare(a[0] & 0xffff, b[0] & 0xffff), $compare(a[1] & 0xffff, b[1] & 0xffff)]; 3])
+            }
+        }
+    )*};
+}
+
+compares_of_shorts! {
+    EqualShort = equal;
+    LessShort = less;
+}
+
+#[inline(always)]
+fn equal<H: Host>(a: u32x16<H>, b: u32x16<H>) -> u32x16<H> {
+    (a ^ b) - 1
+}
+
+#[inline(always)]
+fn less<H: Host>(a: u32x16<H>, b: u32x16<H>) -> u32x16<H> {
+    a - b
+}
+
+/// `v_cmp_lt_f64`.
+pub(super) struct LessDouble;
+
+impl Form for LessDouble {
+    const RESULT: Type = Type::None;
+
+    #[inline(always)]
+    fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {
+        Doubles::<IsLess>::evaluate::<H, UNIFORM>(host, operands)
+    }
 }

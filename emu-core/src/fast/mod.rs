@@ -15,6 +15,7 @@ mod flags;
 #[allow(unsafe_code)]
 mod frame;
 mod host;
+mod indexing;
 mod kernel;
 mod lanes;
 mod lower;
@@ -38,15 +39,14 @@ pub(crate) use self::kernel::Kernels;
 use self::tree::Tree;
 pub(crate) use self::uop::Code;
 use self::uop::Uop;
-use crate::exec::Context;
-use crate::program::{Position, Routine};
-use crate::table::Function;
-use crate::table::integer::v_mov_b32;
-use crate::workgroup::Shared;
-use crate::{Inst, Mode, Modifiers, Wave};
 
-/// Modes that only the plain tier knows. Only it changes MODE, too.
-const PLAIN_MODES: u32 = Mode::ROUNDING | Mode::FP16_OVFL | Mode::GPR_IDX_EN | Mode::VSKIP;
+use crate::program::{Position, Routine};
+
+use crate::workgroup::Shared;
+use crate::{Mode, Wave};
+
+/// Modes that only the plain tier knows. Only it changes MODE, too, but for [`indexing`].
+const PLAIN_MODES: u32 = Mode::ROUNDING | Mode::FP16_OVFL | Mode::VSKIP;
 
 /// The most lanes in a crew. With more, its registers would not stay in the host's first cache.
 pub(crate) const CREW_LANES: usize = 256;
@@ -94,7 +94,8 @@ pub(crate) fn indices(members: Members) -> impl Iterator<Item = usize> {
 /// whose next instruction the plain tier must run.
 #[inline(never)]
 pub(crate) fn run(errand: &Errand<'_>, waves: &mut [Wave], shared: &mut Shared) -> Members {
-    if errand.mode.0 & PLAIN_MODES != 0 {
+    let is_expected = || errand.routine.code.indexed.binary_search(&errand.start.index).is_ok();
+    if errand.mode.0 & PLAIN_MODES != 0 || errand.mode.gpr_idx_en() && !is_expected() {
         return errand.members;
     }
     // With debug checks each level takes a minute to compile, so those builds have only the portable one.
@@ -182,17 +183,4 @@ fn advance<'a, H: Host>(
             outcome => return Some((uop, outcome)),
         }
     }
-}
-
-/// Runs a plain move at once. Relative indexing turns private arrays into these, and keeps them from being lowered.
-#[inline]
-pub(crate) fn try_move(function: Function, inst: &Inst, context: &mut Context<'_>) -> bool {
-    let is_move = function.id() == Function::of::<v_mov_b32>().id() && inst.dst.dwords == 1;
-    if !is_move || inst.modifiers != Modifiers::default() || context.shared.config.simd.level.is_none() {
-        return false;
-    }
-    context
-        .lanes(&inst.src[0], 0)
-        .map(|lanes| context.set_vgprs(&inst.dst, context.wave.exec(), &[lanes]))
-        .is_ok()
 }

@@ -128,6 +128,8 @@ pub(crate) struct Code {
 
     pub(super) functions: Vec<Function>,
     pub(super) permutations: Vec<Permutation>,
+    /// The instructions from which it can run under the indexing mode, in order.
+    pub(super) indexed: Vec<u32>,
     pub(super) rows: usize,
 }
 

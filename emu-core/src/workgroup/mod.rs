@@ -371,20 +371,12 @@ impl Workgroup {
         let flow = match encoded.row.action {
             Action::Barrier => Flow::Barrier,
             _ => match exec::as_issued(encoded, context.wave, context.shared.config.vgprs, &mut moved) {
-                Some(inst) => execute(inst, &mut context).map_err(|cause| slot.fault(index, cause))?,
+                Some(inst) => exec::execute(inst, &mut context).map_err(|cause| slot.fault(index, cause))?,
                 None => Flow::Next,
             },
         };
         context.retire(encoded, slot, position, flow);
         Ok(flow)
-    }
-}
-
-#[inline(always)]
-fn execute(inst: &Inst, context: &mut Context<'_>) -> exec::Outcome {
-    match inst.row.action {
-        Action::Lanes(function) if fast::try_move(function, inst, context) => Ok(Flow::Next),
-        _ => exec::execute(inst, context),
     }
 }
 

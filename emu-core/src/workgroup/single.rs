@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{Pause, Workgroup, execute};
+use super::{Pause, Workgroup};
 use crate::exec::{self, Context, Flow};
 use crate::fast::{self, Errand};
 use crate::{Fault, Observer, Step};
@@ -92,7 +92,7 @@ impl Workgroup {
         if shared.executed == start {
             let mut context = Context { wave, index, shared };
             if !skipped {
-                flow = execute(inst, &mut context).map_err(fault)?;
+                flow = exec::execute(inst, &mut context).map_err(fault)?;
             }
             context.retire(inst, slot, position, flow);
         }

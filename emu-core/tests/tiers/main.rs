@@ -115,3 +115,9 @@ fn waves_that_part_ways_and_meet_again() {
 fn affine_values_and_the_accesses_that_they_address() {
     compare_from(600, 10, words::addressing, Start::with_ids);
 }
+
+#[test]
+fn relative_indexing() {
+    compare(150, 8, words::indexing);
+    compare_from(50, 8, words::indexing, Start::with_ids);
+}

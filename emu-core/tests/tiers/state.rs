@@ -285,7 +285,7 @@ impl Start {
         ];
         for (index, wave) in group.waves().iter().enumerate() {
             parts.extend([
-                (("pc and scc", 0, index), vec![wave.pc() as u32, wave.scc().into()]),
+                (("pc, scc and mode", 0, index), vec![wave.pc() as u32, wave.scc().into(), wave.mode().0]),
                 (("sgprs", 0, index), wave.sgprs().to_vec()),
                 (("scratch", 0, index), bytemuck::pod_collect_to_vec(wave.scratch().bytes())),
             ]);

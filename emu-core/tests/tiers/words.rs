@@ -16,6 +16,7 @@ pub fn valid(
     loop {
         let bytes = [draw(random, target).to_le_bytes(), u64::from(random.word()).to_le_bytes()].concat();
         match decode(target, size, &bytes) {
+            Ok(inst) if inst.name().starts_with("s_set_gpr_idx_o") => return inst,
             Ok(inst)
                 if matches!(
                     inst.row.action,
@@ -235,5 +236,18 @@ pub fn addressing(random: &mut Random, target: Target) -> u64 {
         if decode(target, WaveSize::Wave64, &words.to_le_bytes()).is_ok_and(is_listed) {
             return words;
         }
+    }
+}
+
+/// Moves under both generations' relative indexing, now and then with something else in between.
+pub fn indexing(random: &mut Random, target: Target) -> u64 {
+    let (gfx10, distance) = (target.is(Isa::GFX10), random.pick(&[128_u32, 129, 131, 150, 192, 193, 3, 124]));
+    let opcode = if gfx10 { random.pick(&[1, 66, 67, 68, 72]) } else { 1 };
+    match random.below(8) {
+        0 | 1 if gfx10 => (0xbefc_0300 | distance).into(),
+        0 | 1 => (0xbf11_0000 | random.pick(&[1, 8, 9, 2]) << 8 | distance).into(),
+        2 | 3 if !gfx10 => 0xbf9c_0000,
+        4 if random.one_in(3) => addressing(random, target),
+        _ => join(0x7e00_0000 | random.below(DATA) << 17 | opcode << 9 | source(random), random.word()),
     }
 }

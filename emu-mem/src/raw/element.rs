@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
-use fearless_simd::u32x8;
+use fearless_simd::{u8x16, u16x8, u32x8, u64x2};
 
 /// Lanes are moved in groups of this many, so that rows of a tile count too.
 pub(super) const GROUP: usize = 8;
@@ -26,6 +26,12 @@ pub trait Element: Pod {
     /// From memory's order to that of registers.
     #[inline(always)]
     fn to_group<S: Simd>(simd: S, elements: [Self; GROUP]) -> Group<S> {
+        Self::gather(simd, elements)
+    }
+
+    /// The same, for elements that were loaded one by one.
+    #[inline(always)]
+    fn gather<S: Simd>(simd: S, elements: [Self; GROUP]) -> Group<S> {
         let mut group = [u32x8::splat(simd, 0); 4];
         for (index, lanes) in group[..Self::DWORDS].iter_mut().enumerate() {
             let mut dwords = [0; GROUP];
@@ -33,6 +39,16 @@ pub trait Element: Pod {
                 dwords[lane] = elements[lane].dword(index);
             }
             *lanes = dwords.simd_into(simd);
+        }
+        group
+    }
+
+    /// This element in every lane.
+    #[inline(always)]
+    fn splat<S: Simd>(self, simd: S) -> Group<S> {
+        let mut group = [u32x8::splat(simd, 0); 4];
+        for (index, lanes) in group[..Self::DWORDS].iter_mut().enumerate() {
+            *lanes = u32x8::splat(simd, self.dword(index));
         }
         group
     }
@@ -49,22 +65,42 @@ pub trait Element: Pod {
     }
 }
 
-macro_rules! narrow_elements {
-    ($($int:ty),*) => {$(
-        impl Element for $int {
-            #[inline(always)]
-            fn dword(self, _: usize) -> u32 {
-                self.into()
-            }
+impl Element for u8 {
+    #[inline(always)]
+    fn dword(self, _: usize) -> u32 {
+        self.into()
+    }
 
-            #[inline(always)]
-            fn of(dwords: [u32; 4]) -> Self {
-                dwords[0] as Self
-            }
-        }
-    )*};
+    #[inline(always)]
+    fn of(dwords: [u32; 4]) -> Self {
+        dwords[0] as Self
+    }
+
+    #[inline(always)]
+    fn to_group<S: Simd>(simd: S, elements: [Self; GROUP]) -> Group<S> {
+        let bytes: u8x16<S> = u64x2::simd_from(simd, [u64::from_le_bytes(elements), 0]).bitcast();
+        let (low, high) = bytes.widen().0.widen();
+        [low.combine(high); 4]
+    }
 }
-narrow_elements!(u8, u16);
+
+impl Element for u16 {
+    #[inline(always)]
+    fn dword(self, _: usize) -> u32 {
+        self.into()
+    }
+
+    #[inline(always)]
+    fn of(dwords: [u32; 4]) -> Self {
+        dwords[0] as Self
+    }
+
+    #[inline(always)]
+    fn to_group<S: Simd>(simd: S, elements: [Self; GROUP]) -> Group<S> {
+        let (low, high) = u16x8::simd_from(simd, elements).widen();
+        [low.combine(high); 4]
+    }
+}
 
 impl Element for u32 {
     #[inline(always)]

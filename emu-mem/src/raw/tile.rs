@@ -94,28 +94,28 @@ impl<S: Simd, E: Element> Tile<'_, S, E> {
     #[inline(always)]
     pub fn load<T>(&self, places: &mut [T], put: impl Fn(&mut T, [Group<S>; GROUPS])) {
         macro_rules! each_group {
-            (|$head:ident| $elements:expr) => {
+            (|$head:ident| $group:expr) => {
                 for (place, &half) in places.iter_mut().zip(&self.halves) {
                     let mut groups = [[u32x8::splat(self.simd, 0); 4]; GROUPS];
                     for (index, $head) in self.heads(half).into_iter().enumerate() {
                         // SAFETY: `tile` checked every lane, and these are the lanes of one group.
-                        groups[index] = E::to_group(self.simd, unsafe { $elements });
+                        groups[index] = unsafe { $group };
                     }
                     put(place, groups);
                 }
             };
         }
         if self.is_contiguous() {
-            each_group!(|head| head.cast::<[E; GROUP]>().read_unaligned());
+            each_group!(|head| E::to_group(self.simd, head.cast::<[E; GROUP]>().read_unaligned()));
         } else if self.has_stride(0) {
-            each_group!(|head| [head.read_unaligned(); GROUP]);
+            each_group!(|head| head.read_unaligned().splat(self.simd));
         } else {
             each_group!(|head| {
                 let mut elements = [E::zeroed(); GROUP];
                 for (lane, at) in self.lanes(head).into_iter().enumerate() {
                     elements[lane] = at.read_unaligned();
                 }
-                elements
+                E::gather(self.simd, elements)
             });
         }
     }

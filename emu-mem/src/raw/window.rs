@@ -20,8 +20,8 @@ pub struct Window<'a> {
 }
 
 #[inline(always)]
-fn put_group<S: Simd, E: Element>(simd: S, data: &mut [Lanes], index: usize, elements: [E; GROUP]) {
-    for (lanes, dwords) in data[..E::DWORDS].iter_mut().zip(E::to_group(simd, elements)) {
+fn put_group<S: Simd, E: Element>(data: &mut [Lanes], index: usize, group: Group<S>) {
+    for (lanes, dwords) in data[..E::DWORDS].iter_mut().zip(group) {
         dwords.store_slice(&mut lanes[GROUP * index..][..GROUP]);
     }
 }
@@ -208,10 +208,14 @@ impl Window<'_> {
             let at = lowest.wrapping_byte_add(head as usize);
             if is_contiguous {
                 // SAFETY: `heads` checked the whole group.
-                put_group(simd, data, index, unsafe { at.cast::<[E; GROUP]>().read_unaligned() });
+                put_group::<S, E>(
+                    data,
+                    index,
+                    E::to_group(simd, unsafe { at.cast::<[E; GROUP]>().read_unaligned() }),
+                );
             } else {
                 // SAFETY: `heads` checked the element.
-                put_group(simd, data, index, [unsafe { at.read_unaligned() }; GROUP]);
+                put_group::<S, E>(data, index, unsafe { at.read_unaligned() }.splat(simd));
             }
         }
         Some(())

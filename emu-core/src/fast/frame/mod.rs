@@ -156,6 +156,17 @@ impl<'a, H: Host, const W: usize> Frame<'a, H, W> {
         self.mask(sgpr::EXEC)
     }
 
+    /// [`Mode::GPR_IDX_EN`], which `mode` does not follow.
+    #[inline(always)]
+    pub fn is_indexing(&self) -> bool {
+        self.wave.mode.gpr_idx_en()
+    }
+
+    #[inline(always)]
+    pub fn set_indexing(&mut self, is_on: bool) {
+        self.wave.mode.set(Mode::GPR_IDX_EN, is_on.into());
+    }
+
     #[inline(always)]
     pub fn flat_scratch(&self, gfx10: bool) -> u64 {
         crate::exec::flat::flat_scratch(gfx10, self.wave)

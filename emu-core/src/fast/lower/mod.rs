@@ -1,5 +1,6 @@
 //! From instructions to micro-operations. Each step returns `None` to leave its instruction to the plain tier.
 
+mod indexing;
 mod memory;
 mod scalar;
 mod vector;
@@ -24,6 +25,8 @@ struct Lowering {
     /// Each function's index in the code, and what the tree gave for each key.
     functions: HashMap<TypeId, u16>,
     paths: HashMap<Key, Option<u16>>,
+    /// Whether the indexing mode is on here, for a wave that came straight from where it was turned on.
+    is_indexing: bool,
     /// Of the current instruction: its blank micro-operation, the rows that it has named, and its next work row.
     blank: Uop,
     named: Slots,
@@ -54,11 +57,12 @@ impl Code {
 
             blank,
 
+            is_indexing: false,
             named: 0,
             next_work_row: 0,
         };
         for (index, slot) in (0..).zip(slots) {
-            lowering.slot(index, slot);
+            lowering.slot(index, slot, &slots[index as usize + 1..]);
         }
         let mut code = lowering.code;
         code.starts.push(code.uops.len() as u32);
@@ -68,16 +72,18 @@ impl Code {
 }
 
 impl Lowering {
-    fn slot(&mut self, index: u32, slot: &Slot) {
+    fn slot(&mut self, index: u32, slot: &Slot, later: &[Slot]) {
         let start = self.code.uops.len();
         self.code.starts.push(start as u32);
+        self.code.indexed.extend(self.is_indexing.then_some(index));
         (self.blank.inst, self.named, self.next_work_row) = (index, 0, 1);
 
         let lowered = slot.inst.as_ref().ok().and_then(|inst| {
             self.blank.options.set(Options::GFX10, inst.target.is(Isa::GFX10));
             // The interpreter goes on to the next micro-operation, which must then be the right one.
-            (inst.row.has(Flags::ENDS_BLOCK) || slot.next == Some(index + 1))
-                .then(|| self.inst(inst, slot))?
+            (inst.row.has(Flags::ENDS_BLOCK) || slot.next == Some(index + 1)).then(|| {
+                if self.is_indexed(inst) { self.indexed(inst, later) } else { self.inst(inst, slot) }
+            })?
         });
         if lowered.is_none() {
             self.code.uops.truncate(start);
@@ -87,9 +93,6 @@ impl Lowering {
     }
 
     fn inst(&mut self, inst: &Inst, slot: &Slot) -> Option<()> {
-        if inst.row.has(Flags::RELATIVE_SRC | Flags::RELATIVE_DST) {
-            return None;
-        }
         match inst.row.action {
             Action::Nothing => Some(()),
             Action::Barrier => self.emit::<Barrier>(self.blank),
