@@ -5,111 +5,174 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
 use super::dispatch::Outcome;
-use super::frame::{Crew, Half};
+use super::frame::Crew;
 use super::host::Host;
 use super::kernel::{Job, Kernels, Results};
 use super::lanes::{HALF, Vectors, Words, expand, load, store};
 use super::uop::{NO_SGPR, Options, Uop};
-use super::vector::{ANY, Spread, commit, flushes, may_have_nan};
+use super::vector::{ANY, Spread, commit, may_have_nan};
 use crate::num::Layout;
 use crate::operand::sgpr;
 use crate::table::op::{Signature, join, split};
-use crate::{Type, WaveSize};
+use crate::{Mode, Type, WaveSize};
+
+/// Room to work in. A workgroup keeps this, to save clearing it.
+#[repr(align(64))]
+pub(crate) struct Workspace {
+    spread: Spread,
+    /// Sources that are flushed or negated.
+    adjusted: [[Words; 2]; 3],
+    flags: Words,
+    results: Results,
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self { spread: Spread::ZERO, adjusted: [[[0; HALF]; 2]; 3], flags: [0; HALF], results: Results::ZERO }
+    }
+}
+
+/// What is done to a float on its way into or out of the function. The masks are for its top dword.
+#[derive(Clone, Copy)]
+struct Adjustment {
+    is_double: bool,
+    /// Zero if denormals stay.
+    exponent: u32,
+    sign: u32,
+    flip: u32,
+}
+
+impl Adjustment {
+    #[inline(always)]
+    fn of(ty: Type, flushes: impl Fn(u32) -> bool, negates: bool) -> Option<Self> {
+        let layout = Layout::of(ty)?;
+        let (is_double, flushes) = (layout.bits == 64, flushes(layout.bits));
+        let (exponent, sign) =
+            (split(layout.infinity())[usize::from(is_double)], split(layout.sign())[usize::from(is_double)]);
+        (flushes || negates).then_some(Self {
+            is_double,
+            exponent: if flushes { exponent } else { 0 },
+            sign,
+            flip: if negates { sign } else { 0 },
+        })
+    }
+
+    #[inline(always)]
+    fn apply<H: Host>(self, host: H, [low, high]: [&Words; 2]) -> [Vectors<H>; 2] {
+        let (mut low, mut top) = (load(host, low), load(host, if self.is_double { high } else { low }));
+        for index in 0..2 {
+            if self.exponent != 0 {
+                let is_tiny = (top[index] & self.exponent).simd_eq(0);
+                low[index] = is_tiny.select(u32x16::splat(host, 0), low[index]);
+                top[index] = is_tiny.select(top[index] & self.sign, top[index]);
+            }
+            top[index] ^= self.flip;
+        }
+        if self.is_double { [low, top] } else { [top, top] }
+    }
+}
 
 /// Runs the halves from `from` on.
 #[inline(always)]
 pub(super) fn run<H: Host>(crew: &mut Crew<'_, H>, uop: &Uop, from: usize) -> Outcome {
-    let (host, mode, function) = (crew.host, crew.mode, crew.code.functions[usize::from(uop.index)]);
-    let signature = function.signature();
-    let flushes_pairs = signature.result == Type::PkF16 && !mode.keeps_denormal_outputs(16);
+    let function = crew.code.functions[usize::from(uop.index)];
+    let flushes_pairs = function.signature().result == Type::PkF16 && !crew.mode.keeps_denormal_outputs(16);
     let Some(kernels) = function.kernels().filter(|_| !flushes_pairs) else {
         return Outcome::HandBack(crew.members());
     };
-    let (mut spread, mut results) = (Spread::ZERO, Results::ZERO);
-    let (upper, mut scalars) = (usize::from(crew.size == WaveSize::Wave64), [0; 3]);
-    for index in from..crew.halves.len() {
-        // A wave's first half may overwrite an SGPR that its second still needs.
-        if index & upper == 0 || index == from {
-            for source in (0..3).filter(|&source| uop.scalars[source] != NO_SGPR) {
-                let value = crew.scalar_in(index >> upper, uop.scalars[source], 2) | uop.immediate(source);
-                if std::mem::replace(&mut scalars[source], value) != value {
-                    spread.fill(source, value, 2);
-                }
-            }
-        }
-        let half = &mut crew.halves.each()[index];
-        let exec = half.mask(sgpr::EXEC);
-        if exec != 0 {
-            let (sources, clamp) =
-                (spread.sources::<ANY>(half, uop), uop.options.contains(Options::SATURATES));
-            let job =
-                Job { sources, flags: &[0; HALF], mode, clamp, first_lane: (HALF * (index & upper)) as u32 };
-            call(host, kernels, signature, half, uop, job, &mut results);
-        }
-        let [low, high, flags] = &results.0;
-        commit(host, half, uop, signature, exec, [load(host, low), load(host, high), load(host, flags)]);
+    let (mut workspace, signature) =
+        (crew.shared.workspace.take().unwrap_or_default(), *function.signature());
+    // The commonest kinds of result get a loop that has no tests of it.
+    macro_rules! giving {
+        ($result:expr, $flag_out:expr) => {
+            run_halves(
+                crew,
+                *uop,
+                from,
+                kernels,
+                &Signature { result: $result, flag_out: $flag_out, ..signature },
+                &mut workspace,
+            )
+        };
     }
+    match (signature.result, signature.flag_out) {
+        (Type::F32, false) => giving!(Type::F32, false),
+        (Type::U32 | Type::I32 | Type::U16 | Type::I16, false) => giving!(Type::U32, false),
+        (result, flag_out) => giving!(result, flag_out),
+    }
+    crew.shared.workspace = Some(workspace);
     Outcome::Continue
 }
 
 #[inline(always)]
-fn call<H: Host>(
-    host: H,
+fn run_halves<H: Host>(
+    crew: &mut Crew<'_, H>,
+    uop: Uop,
+    from: usize,
     kernels: &Kernels,
     signature: &Signature,
-    half: &Half,
-    uop: &Uop,
-    job: Job<'_>,
-    results: &mut Results,
+    Workspace { spread, adjusted, flags, results }: &mut Workspace,
 ) {
-    let (mut flags, mut changed);
-    let (mode, mut job) = (job.mode, job);
-    if signature.flag_in {
-        flags = [0; HALF];
-        store(expand(host, half.mask(uop.mask)), &mut flags);
-        job.flags = &flags;
+    let (host, mode, options, upper) =
+        (crew.host, crew.mode, uop.options, usize::from(crew.size == WaveSize::Wave64));
+    let (mut adjustments, clamp) = ([None; 3], options.contains(Options::SATURATES));
+    let adjusts = mode.0 & Mode::DENORMALS != Mode::DENORMALS || options.intersects(Options::NEGATES_ANY);
+    for (source, adjustment) in adjustments.iter_mut().enumerate().filter(|_| adjusts) {
+        let flushes =
+            |bits| !mode.keeps_denormal_inputs(bits) && !options.contains(Options::KEEPS_DENORMAL_SOURCES);
+        *adjustment =
+            Adjustment::of(signature.sources[source], flushes, options.contains(Options::negating(source)));
     }
-    let flushes_sources = flushes(mode) && !uop.options.contains(Options::KEEPS_DENORMAL_SOURCES);
-    if flushes_sources || uop.options.intersects(Options::NEGATES_ANY) {
-        changed = [const { None }; 3];
-        for (index, (copy, source)) in changed.iter_mut().zip(&mut job.sources).enumerate() {
-            let Some(layout) = Layout::of(signature.sources[index]) else { continue };
-            let copy: &mut [Words; 2] = copy.insert([*source[0], *source[1]]);
-            if flushes_sources && !mode.keeps_denormal_inputs(layout.bits) {
-                flush(layout, copy);
+    let flush = Adjustment::of(signature.result, |bits| !mode.keeps_denormal_outputs(bits), false);
+    let has_scalars = uop.scalars != [NO_SGPR; 3];
+    for index in from..crew.halves.len() {
+        // A wave's first half may overwrite an SGPR that its second still needs.
+        if has_scalars && (index & upper == 0 || index == from) {
+            for source in 0..3 {
+                if uop.scalars[source] != NO_SGPR {
+                    spread.refresh(
+                        source,
+                        crew.scalar_in(index >> upper, uop.scalars[source], 2) | uop.immediate(source),
+                    );
+                }
             }
-            if uop.options.contains(Options::negating(index)) {
-                let top = usize::from(layout.bits == 64);
-                copy[top].iter_mut().for_each(|dword| *dword ^= split(layout.sign())[top]);
+        }
+        let half = &mut crew.halves.each()[index];
+        let (exec, mut sources) = (half.mask(sgpr::EXEC), spread.sources::<ANY>(half, &uop));
+        if exec == 0 {
+            commit(host, half, &uop, signature, 0, [[u32x16::splat(host, 0); 2]; 3]);
+            continue;
+        } else if adjusts {
+            for ((source, copy), adjustment) in sources.iter_mut().zip(&mut *adjusted).zip(&adjustments) {
+                if let Some(adjustment) = adjustment {
+                    let [low, high] = adjustment.apply(host, *source);
+                    store(low, &mut copy[0]);
+                    if adjustment.is_double {
+                        store(high, &mut copy[1]);
+                    }
+                    *source = copy.each_ref();
+                }
             }
-            *source = copy.each_ref();
         }
-    }
-    host.call(kernels, &job, results);
-    if let Some(layout) = Layout::of(signature.result) {
-        if !mode.keeps_denormal_outputs(layout.bits) {
-            flush(layout, &mut results.0);
+        if signature.flag_in {
+            store(expand(host, half.mask(uop.mask)), flags);
         }
-        let (low, high) = (load(host, &results.0[0]), load(host, &results.0[1]));
-        if may_have_nan(host, signature.result, &[[low, high, high]])
-            && !uop.options.contains(Options::OWN_NANS)
+        let job = Job { sources, flags, mode, clamp, first_lane: (HALF * (index & upper)) as u32 };
+        host.call(kernels, &job, results);
+        let dwords = [load(host, &results.0[0]), load(host, &results.0[1]), load(host, &results.0[2])];
+        if may_have_nan(host, signature.result, &[dwords])
+            && !options.contains(Options::OWN_NANS)
+            && let Some(layout) = Layout::of(signature.result)
         {
-            choose_nans(host, layout, signature, &job, half.mask(sgpr::EXEC), &mut results.0);
+            choose_nans(host, layout, signature, &job, exec, &mut results.0);
         }
+        let [low, high, flag] = &results.0;
+        let [low, high] = match flush {
+            Some(flush) => flush.apply(host, [low, high]),
+            None => [load(host, low), load(host, high)],
+        };
+        commit(host, half, &uop, signature, exec, [low, high, load(host, flag)]);
     }
-}
-
-/// Flushes the denormals among low and high dwords.
-#[inline(always)]
-fn flush(layout: Layout, dwords: &mut [Words]) {
-    let top = usize::from(layout.bits == 64);
-    let (exponent, sign) = (split(layout.infinity())[top], split(layout.sign())[top]);
-    if let [low, high, ..] = dwords
-        && top == 1
-    {
-        (0..HALF).for_each(|lane| low[lane] = if high[lane] & exponent == 0 { 0 } else { low[lane] });
-    }
-    dwords[top].iter_mut().for_each(|dword| *dword &= if *dword & exponent == 0 { sign } else { u32::MAX });
 }
 
 /// Replaces the host's NaNs with the first NaN source, or else the default one.

@@ -32,6 +32,7 @@ use std::slice;
 use fearless_simd::Fallback;
 
 pub(crate) use self::affine::ShapeTable;
+pub(crate) use self::call::Workspace;
 use self::dispatch::{Node, Outcome, Path};
 use self::frame::Crew;
 use self::host::Host;

@@ -89,7 +89,8 @@ type DoubleTree = any![
 type OtherFloatTree = any![
     F<LessEqual<f32>>, L<Equal<f32>>, L<Ordered<f32>>, L<v_min_f32, ANY, min_f32>, L<v_max_f32, ANY, max_f32>,
     F<v_cvt_f32_i32, NONE>, L<v_cvt_f32_u32, NONE>, L<v_cvt_i32_f32, NONE>, L<v_cvt_u32_f32, NONE>, L<v_cvt_f32_ubyte0, NONE>,
-    L<v_cvt_f32_f16, NONE>, L<v_rndne_f32, NONE>, L<v_trunc_f32, NONE>, L<v_floor_f32, NONE>, L<fms_f32>, L<v_mad_f32>,
+    L<v_cvt_f32_f16, NONE>, L<v_cvt_f16_f32, NONE>, L<v_add_f16>, L<v_mul_f16>, L<v_fma_f16>,
+    L<v_rndne_f32, NONE>, L<v_trunc_f32, NONE>, L<v_floor_f32, NONE>, L<fms_f32>, L<v_mad_f32>,
     L<v_subrev_f32>, F<v_mul_f32, B>, F<v_fma_f32, AC>, L<v_ldexp_f32, NONE, ldexp_f32>,
     L<v_frexp_mant_f32, NONE, frexp_mant_f32>, L<v_frexp_exp_i32_f32, NONE, frexp_exp_f32>,
     L<v_rcp_f32, NONE, rcp_f32>, L<v_rsq_f32, NONE>, L<v_sqrt_f32, NONE, sqrt_f32>, L<v_exp_f32, NONE>, L<v_log_f32, NONE>,

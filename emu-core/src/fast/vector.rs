@@ -75,8 +75,8 @@ impl<K: Op, const UNIFORM: u8, F: Form, const N: usize> Node for Inline<K, UNIFO
     #[inline(always)]
     fn run<H: Host>(_: Path, crew: &mut Crew<'_, H>, uop: &Uop) -> Outcome {
         let (host, mode, uop, signature) = (crew.host, crew.mode, *uop, &K::SIGNATURE);
-        let has_floats = const { K::SIGNATURE.result.is_float() || K::SIGNATURE.sources[0].is_float() };
-        if const { !H::INLINES } || has_floats && flushes(mode) {
+        let denormals = const { denormal_fields(&K::SIGNATURE) };
+        if const { !H::INLINES } || mode.0 & denormals != denormals {
             return Outcome::Call(0);
         }
         let (mut scalars, mut spread, is_full) = ([0; 3], Spread::ZERO, crew.is_full);
@@ -157,6 +157,14 @@ impl Spread {
         }
     }
 
+    /// As [`Self::fill`], for rows that usually hold the value already.
+    #[inline(always)]
+    pub fn refresh(&mut self, source: usize, value: u64) {
+        if [self.0[source][0][0], self.0[source][1][0]] != split(value) {
+            self.fill(source, value, 2);
+        }
+    }
+
     /// The low and high dwords of each source.
     #[inline(always)]
     pub fn sources<'a, const UNIFORM: u8>(&'a self, half: &'a Half, uop: &Uop) -> [[&'a Words; 2]; 3] {
@@ -170,9 +178,18 @@ impl Spread {
     }
 }
 
-#[inline(always)]
-pub(super) fn flushes(mode: Mode) -> bool {
-    mode.0 & Mode::DENORMALS != Mode::DENORMALS
+/// The bits of MODE that keep denormals of a function's types.
+const fn denormal_fields(signature: &Signature) -> u32 {
+    let ([a, b, c], mut fields, mut index) = (signature.sources, 0, 0);
+    while index < 4 {
+        fields |= match [a, b, c, signature.result][index] {
+            Type::F32 => Mode::DENORMALS & Mode::DENORMALS >> 2,
+            ty if ty.is_float() => Mode::DENORMALS & Mode::DENORMALS << 2,
+            _ => 0,
+        };
+        index += 1;
+    }
+    fields
 }
 
 #[inline(always)]

@@ -145,6 +145,8 @@ pub(crate) struct Shared {
     pub lds: Lds,
     pub log: Log,
     pub shapes: fast::ShapeTable,
+    /// Made when first needed.
+    pub workspace: Option<Box<fast::Workspace>>,
 
     /// The instructions run so far.
     pub executed: u64,
@@ -170,6 +172,7 @@ impl Workgroup {
             lds,
             log: Log::default(),
             shapes: fast::ShapeTable::default(),
+            workspace: None,
 
             executed: 0,
             clock: 0,
