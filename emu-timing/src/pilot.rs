@@ -11,9 +11,9 @@ use crate::Job;
 use crate::cost::reads_clock;
 use crate::memory::scatter;
 
-/// It runs up to this many waves, but starts no more after `ENOUGH` instructions.
+/// It runs up to this many waves, but starts no more after `ENOUGH` instructions, or twice that if they differ.
 const WAVES: u64 = 32;
-const ENOUGH: u64 = 1 << 14;
+const ENOUGH: u64 = 3 << 14;
 /// The most instructions that it runs of one wave.
 const PATIENCE: u64 = 1 << 17;
 
@@ -36,7 +36,8 @@ pub fn forecast(job: &Job<'_>, budget: u64) -> Forecast {
         job.grid.prepare(index, &mut group);
         polls.last = None;
         counts.push(rehearse(&mut group, &mut polls));
-        if counts.iter().sum::<u64>() >= ENOUGH {
+        let differ = counts.iter().any(|&count| count != counts[0]);
+        if counts.iter().sum::<u64>() >= ENOUGH << u8::from(differ) {
             break;
         }
     }

@@ -13,6 +13,8 @@ use crate::{Card, Demand};
 /// A slice whose share of the grid is more than this is given only part of it.
 const MOST_WORKGROUPS: u64 = 1 << 14;
 const MOST_INSTRUCTIONS: u64 = 1 << 23;
+/// Uneven waves load the SIMDs of one unit unevenly by chance, so such work gets this many if it can.
+const UNEVEN_UNITS: f64 = 4.0;
 /// Waves that poll can run far more instructions side by side than one after another.
 const POLLING_PATIENCE: u64 = 1 << 22;
 
@@ -120,7 +122,9 @@ impl Plan {
             // Leaving out less than half saves too little.
             whole
         } else {
-            whole.sliced(forecast.instructions, budget, most)
+            let unit_share = forecast.instructions * job.workgroups.div_ceil(units.into()) as f64;
+            let for_luck = if forecast.is_uneven { most.min((UNEVEN_UNITS + 0.5) * unit_share) } else { 0.0 };
+            whole.sliced(forecast.instructions, budget.max(for_luck), most)
         }
     }
 
