@@ -39,12 +39,13 @@ fn main() -> Outcome<()> {
         println!("ten times the grid: {} KiB more memory", after - before);
     }
 
-    for workload in [large, Workload::histogram("gfx900", 1 << 24)?] {
-        println!(
-            "{}: two threads are {:.2} times as fast as one",
-            workload.name,
-            seconds(&workload, 1)? / seconds(&workload, 2)?
-        );
+    for workload in [large, Workload::histogram("gfx900", 1 << 26)?] {
+        // In turns, so that both see the host in the same states.
+        let (mut one, mut two) = (f64::INFINITY, f64::INFINITY);
+        for _ in 0..5 {
+            (one, two) = (one.min(seconds(&workload, 1)?), two.min(seconds(&workload, 2)?));
+        }
+        println!("{}: two threads are {:.2} times as fast as one", workload.name, one / two);
     }
     println!("1024³ f16 MFMA product on two threads: {:.3} s", seconds(&Workload::hgemm(1024)?, 2)?);
 

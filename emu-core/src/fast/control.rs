@@ -1,5 +1,7 @@
 //! Micro-operations on the crew itself.
 
+use std::sync::atomic::{Ordering, fence};
+
 use super::dispatch::{Key, Node, Outcome, Path};
 use super::frame::Crew;
 use super::host::Host;
@@ -32,8 +34,14 @@ handlers! {
         crew.survey();
         Outcome::Continue
     };
+    /// A wait for memory.
+    Fence = |_crew| {
+        fence(Ordering::AcqRel);
+        Outcome::Continue
+    };
     /// A crew that is the whole workgroup has nobody to wait for.
     Barrier = |crew| if crew.is_whole { Outcome::Continue } else { Outcome::HandBack(crew.members()) };
+    /// Rows that nobody will read need not be brought up to date.
     End = |crew| {
         if !crew.shared.config.keeps_registers {
             crew.forget(Slots::MAX);

@@ -5,7 +5,6 @@ use emu_mem::{Lanes, active_lanes};
 use super::dispatch::{Handler, Next};
 use super::frame::Frame;
 use super::host::Host;
-
 use super::uop::{Options, Row, Uop};
 
 /// Moves `src[0]` by the permutation at `index`, and leaves the lanes that get a result in `sdst`.

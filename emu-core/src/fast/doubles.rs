@@ -10,12 +10,14 @@ use super::lanes::Vectors;
 use super::shortcut::{fms_f64, fnma_f64, sub_f64, subrev_f64};
 use super::vector::{Form, Operands};
 use crate::Type;
+use crate::table::compare::Less;
 use crate::table::float::{
     v_add_f64, v_div_fmas_f64, v_fma_f64, v_mul_f64, v_rcp_f64, v_rndne_f64, v_rsq_f64,
 };
+use crate::table::op::Op;
 
 /// A function of doubles on the host's vectors, for when its flag, if it takes one, is clear.
-pub(super) trait OnVectors: 'static {
+pub(super) trait OnVectors: Op {
     fn on_vectors<H: Host>(a: f64x4<H>, b: f64x4<H>, c: f64x4<H>) -> f64x4<H>;
 }
 
@@ -44,10 +46,8 @@ on_vectors! {
     v_rsq_f64 = |a, _, _| 1.0 / a.sqrt();
 }
 
-/// Less than, as a double of all ones or zero.
-pub(super) struct IsLess;
-
-impl OnVectors for IsLess {
+/// Gives all ones where it holds.
+impl OnVectors for Less<f64> {
     #[inline(always)]
     fn on_vectors<H: Host>(a: f64x4<H>, b: f64x4<H>, _: f64x4<H>) -> f64x4<H> {
         a.simd_lt(b).select(u64x4::splat(a.simd, u64::MAX), u64x4::splat(a.simd, 0)).bitcast()
@@ -58,7 +58,7 @@ impl OnVectors for IsLess {
 pub(super) struct Doubles<K>(PhantomData<K>);
 
 impl<K: OnVectors> Form for Doubles<K> {
-    const RESULT: Type = Type::F64;
+    const RESULT: Type = K::SIGNATURE.result;
 
     #[inline(always)]
     fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {

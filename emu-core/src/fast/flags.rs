@@ -2,7 +2,6 @@
 
 use fearless_simd::u32x16;
 
-use super::doubles::{Doubles, IsLess};
 use super::host::Host;
 use super::lanes::{Vectors, expand};
 use super::vector::{Form, Operands};
@@ -77,16 +76,4 @@ fn equal<H: Host>(a: u32x16<H>, b: u32x16<H>) -> u32x16<H> {
 #[inline(always)]
 fn less<H: Host>(a: u32x16<H>, b: u32x16<H>) -> u32x16<H> {
     a - b
-}
-
-/// `v_cmp_lt_f64`.
-pub(super) struct LessDouble;
-
-impl Form for LessDouble {
-    const RESULT: Type = Type::None;
-
-    #[inline(always)]
-    fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {
-        Doubles::<IsLess>::evaluate::<H, UNIFORM>(host, operands)
-    }
 }

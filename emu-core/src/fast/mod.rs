@@ -40,9 +40,7 @@ pub(crate) use self::kernel::Kernels;
 use self::tree::Tree;
 pub(crate) use self::uop::Code;
 use self::uop::Uop;
-
 use crate::program::{Position, Routine};
-
 use crate::workgroup::Shared;
 use crate::{Mode, Wave};
 

@@ -98,7 +98,6 @@ op!(div_fixup_f64, scalar: false, |quotient: u64, denominator: u64, numerator: u
 
 op!(frexp_exp_f32, scalar: false, |a: u32| -> u64 {
     // Zero takes the exponent of a half.
-
     let doubled = if a << 1 == 0 { 126 << 24 } else { a << 1 };
     integer_if(doubled.wrapping_sub(1 << 24) < 254 << 24, (doubled >> 24).wrapping_sub(126))
 });

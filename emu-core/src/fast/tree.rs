@@ -3,12 +3,11 @@
 //! A function that is not listed here still runs, through [`Call`] or [`ScalarCall`].
 
 use super::affine::{ByRule, OnRows};
-
-use super::control::{Barrier, Call, End, HandBack, Survey};
+use super::control::{Barrier, Call, End, Fence, HandBack, Survey};
 use super::cross_lane::{BackwardPermute, Permute, ReadFirstLane, ReadLane, WriteLane};
 use super::dispatch::{Apart, Fork};
 use super::doubles::Doubles;
-use super::flags::{Choice, EqualShort, LessDouble, LessShort, Sum};
+use super::flags::{Choice, EqualShort, LessShort, Sum};
 use super::indexing::{IndexedMove, SetIndexing};
 use super::memory::{Blocks, Buffer, Global, LdsAtomic, Private, ScalarLoad, Shared};
 use super::scalar::{Branch, SaveExec, Scalar as S, ScalarCall};
@@ -78,10 +77,11 @@ type CommonTree = any![
 
 #[rustfmt::skip]
 type DoubleTree = any![
-    any![D<v_fma_f64, NONE>, D<v_fma_f64>], any![D<fnma_f64, NONE>, D<fnma_f64>], any![D<v_mul_f64, NONE>, D<v_mul_f64>],
+    any![D<v_fma_f64, NONE>, any![D<v_fma_f64, B>, D<v_fma_f64, C>, D<v_fma_f64>]],
+    any![D<fnma_f64, NONE>, any![D<fnma_f64, C>, D<fnma_f64>]], any![D<v_mul_f64, NONE>, D<v_mul_f64>],
     D<v_add_f64>, D<sub_f64>, D<subrev_f64>, D<fms_f64>, D<v_div_fmas_f64>, D<v_rcp_f64, NONE>, D<v_rsq_f64, NONE>,
     L<v_ldexp_f64, ANY, ldexp_f64>, L<v_div_scale_f64, ANY, div_scale_f64>, L<v_div_fixup_f64, ANY, div_fixup_f64>,
-    L<InClass<f64>, ANY, in_class_f64>, L<Less<f64>, ANY, LessDouble>,
+    L<InClass<f64>, ANY, in_class_f64>, D<Less<f64>>,
     L<v_cvt_f64_u32, NONE>, L<v_cvt_f64_i32, NONE>, L<v_cvt_f64_f32, NONE>, L<v_cvt_f32_f64, NONE>, D<v_rndne_f64, NONE>,
 ];
 
@@ -105,8 +105,8 @@ type OtherIntegerTree = any![
     F<v_lshlrev_b32>, F<v_lshrrev_b32>, F<v_lshl_or_b32>, F<v_and_or_b32>, F<v_or3_b32>, F<v_bfi_b32>, F<v_add_lshl_u32>,
     F<v_and_b32, B>, F<v_not_b32, NONE>, L<v_xor3_b32>, L<v_bfe_u32>, L<v_perm_b32, C>,
     L<Less<u64>>, L<v_lshl_add_u64, B>, L<v_lshlrev_b64>, L<v_lshrrev_b64>, L<v_mov_b64>,
-    L<Equal<u16>, ANY, EqualShort>, L<Less<u16>, ANY, LessShort>, F<v_add_u16>, L<v_sub_u16>, L<v_mul_lo_u16>, L<v_mad_u16>, L<v_lshlrev_b16, A>,
-    L<v_lshrrev_b16, A>, F<insert_high, NONE>,
+    L<Equal<u16>, ANY, EqualShort>, L<Less<u16>, ANY, LessShort>, F<v_add_u16>, L<v_sub_u16>,
+    L<v_mul_lo_u16>, L<v_mad_u16>, L<v_lshlrev_b16, A>, L<v_lshrrev_b16, A>, F<insert_high, NONE>,
 ];
 
 #[rustfmt::skip]
@@ -120,8 +120,10 @@ type ScalarTree = any![
     ],
 ];
 
-type ControlTree =
-    any![any![Branch<false>, Branch<true>], any![Survey, any![Barrier, End, HandBack, Apart<SetIndexing>]]];
+type ControlTree = any![
+    any![Branch<false>, Branch<true>],
+    any![Survey, any![Barrier, End, HandBack, Fence, Apart<SetIndexing>]]
+];
 
 type Access<const GLOBAL: bool, const STORE: bool, N> = Blocks<GLOBAL, STORE, Apart<OnRows<N>>>;
 

@@ -125,7 +125,6 @@ pub(crate) struct Code {
     pub(super) uops: Vec<Uop>,
     /// The first micro-operation of each instruction, and their end.
     pub(super) starts: Vec<u32>,
-
     pub(super) functions: Vec<Function>,
     pub(super) permutations: Vec<Permutation>,
     /// The instructions from which it can run under the indexing mode, in order.

@@ -22,6 +22,7 @@ pub(super) const ANY: u8 = 8;
 
 /// A way to work out a function's results. It may give up, with a NaN; see [`super::shortcut`].
 pub(super) trait Form: 'static {
+    /// What is searched for NaNs.
     const RESULT: Type;
     /// Gives the low dwords, the high dwords, and negative lanes where the flag is set.
     fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]>;

@@ -147,7 +147,6 @@ pub(crate) struct Shared {
     pub shapes: fast::ShapeTable,
     /// Made when first needed.
     pub workspace: Option<Box<fast::Workspace>>,
-
     /// The instructions run so far.
     pub executed: u64,
     /// The clock, less what `executed` adds to it.
@@ -173,7 +172,6 @@ impl Workgroup {
             log: Log::default(),
             shapes: fast::ShapeTable::default(),
             workspace: None,
-
             executed: 0,
             clock: 0,
             config,

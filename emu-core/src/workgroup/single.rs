@@ -66,20 +66,25 @@ impl Workgroup {
         let mut moved = None;
         let issued = exec::as_issued(encoded, wave, shared.config.vgprs, &mut moved);
         let (inst, skipped) = (issued.unwrap_or(encoded), issued.is_none());
-        let indexed = !std::ptr::eq(inst, encoded);
         let (pc, site, exec) = (slot.pc, routine.first_site + position.index as usize, wave.exec());
-        observer.before(&Step {
-            index,
-            wave,
-            pc,
-            site,
-            inst,
-            indexed,
-            exec,
-            skipped,
-            accesses: &[],
-            lds: &shared.lds,
-        });
+        let indexed = !std::ptr::eq(inst, encoded);
+        macro_rules! step {
+            ($accesses:expr) => {
+                &Step {
+                    index,
+                    wave,
+                    pc,
+                    site,
+                    inst,
+                    indexed,
+                    exec,
+                    skipped,
+                    accesses: $accesses,
+                    lds: &shared.lds,
+                }
+            };
+        }
+        observer.before(step!(&[]));
 
         shared.log.clear();
         let (start, mut flow) = (shared.executed, Flow::Next);
@@ -96,19 +101,7 @@ impl Workgroup {
             }
             context.retire(inst, slot, position, flow);
         }
-        let accesses = shared.log.accesses();
-        observer.after(&Step {
-            index,
-            wave,
-            pc,
-            site,
-            inst,
-            indexed,
-            exec,
-            skipped,
-            accesses,
-            lds: &shared.lds,
-        });
+        observer.after(step!(shared.log.accesses()));
         Ok(flow)
     }
 }

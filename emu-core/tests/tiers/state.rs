@@ -129,6 +129,16 @@ impl Registers {
                 }
             })
             .collect();
+        // The shortcuts take some edge values themselves. One in neighbouring registers makes a double.
+        if tame && random.one_in(2) {
+            let (lane, edge) =
+                (random.below(32) as usize, if random.one_in(2) { 0 } else { random.pick(&EDGES) });
+            for lanes in &mut vgprs {
+                if !random.one_in(3) {
+                    lanes[lane] = edge ^ random.word() & random.word() & 1 << 31;
+                }
+            }
+        }
         let global: Vec<bool> = (0..ADDRESSES).map(|_| !random.one_in(3)).collect();
         for _ in 0..ADDRESSES {
             vgprs.extend([

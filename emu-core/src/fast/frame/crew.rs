@@ -8,7 +8,6 @@ use super::halves::{HALVES, Halves};
 use crate::fast::affine::Shapes;
 use crate::fast::dispatch::{Next, Outcome, rarely};
 use crate::fast::host::Host;
-
 use crate::fast::uop::{Code, ZERO_SGPR};
 use crate::fast::{Errand, Members, indices};
 use crate::operand::sgpr;

@@ -5,10 +5,8 @@ use std::any::TypeId;
 use super::{Lowering, Uniform};
 use crate::fast::indexing::{DESTINATION, IndexedMove, SOURCE, SetIndexing};
 use crate::fast::uop::{NO_SGPR, Slots, Uop};
-
 use crate::program::Slot;
 use crate::table::integer::v_mov_b32;
-
 use crate::table::{Action, Flags};
 use crate::{Inst, Modifiers};
 

@@ -6,7 +6,6 @@ use super::{Lowering, Uniform};
 use crate::exec::plan::Field;
 use crate::fast::memory::{Buffer, Global, LDS_ATOMICS, LdsAtomic, Private, ScalarLoad, Shared};
 use crate::fast::uop::{Options, Row, Uop};
-
 use crate::operand::sgpr;
 use crate::table::{Addressing, Format, Half, MemoryOp};
 use crate::{Inst, Isa, Operand, Place};

@@ -8,11 +8,10 @@ mod vector;
 use std::any::TypeId;
 use std::collections::HashMap;
 
-use super::control::{Barrier, End, HandBack, Survey};
+use super::control::{Barrier, End, Fence, HandBack, Survey};
 use super::dispatch::{Key, Node};
 use super::tree::Tree;
 use super::uop::{Code, Options, Row, Slots, Uop, WORK_SGPRS, ZERO_SGPR};
-
 use crate::operand::sgpr;
 use crate::program::Slot;
 use crate::table::op::split;
@@ -98,7 +97,8 @@ impl Lowering {
             Action::Barrier => self.emit::<Barrier>(self.blank),
             Action::End => self.emit::<End>(self.blank),
             // Only x86 orders memory well enough without a fence.
-            Action::Wait(_) => cfg!(target_arch = "x86_64").then_some(()),
+            Action::Wait(_) if cfg!(target_arch = "x86_64") => Some(()),
+            Action::Wait(_) => self.emit::<Fence>(self.blank),
             Action::Scalar(function) => self.salu(function, inst),
             Action::Exec { function, saves } => self.salu_on_exec(function, saves, inst),
             Action::ReadPc => self.move_scalar(
