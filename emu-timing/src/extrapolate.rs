@@ -12,6 +12,8 @@ use crate::workload::Bin;
 
 /// Starting and ending a workgroup are taken to cost no more than this, unless the sample shows otherwise.
 const USUAL_FIXED: f64 = 2000.0;
+/// However busy its unit, a young workgroup finds gaps enough for this share of its pace.
+const TRICKLE: f64 = 0.03;
 /// A larger grid than has a bin for each workgroup is shrunk to about this many.
 const SHRUNK: usize = 2048;
 
@@ -123,7 +125,7 @@ impl Coarse {
         let load = (saturated / alone).max(1e-6);
         let speed =
             |older: u32| throughput(f64::from(older + 1) * load) - throughput(f64::from(older) * load);
-        let speeds = (0..slots).map(|older| (speed(older) / load).max(1e-9)).collect();
+        let speeds = (0..slots).map(|older| (speed(older) / load).max(TRICKLE / load.max(1.0))).collect();
         Self { fixed, alone, speeds, is_uneven }
     }
 
