@@ -79,10 +79,6 @@ pub struct Descriptor {
     pub wave_size: WaveSize,
     /// Whether a workgroup spreads over both CUs of a GFX10 workgroup processor.
     pub wgp_mode: bool,
-    /// Whether GFX10 samples return in order with loads.
-    pub memory_ordered: bool,
-    /// Whether GFX10 schedules so that every wave makes progress.
-    pub forward_progress: bool,
     /// Whether a workgroup's waves may run on different CUs.
     pub tg_split: bool,
     /// Whether the stack may outgrow the fixed size. Set from code object version 5 on.
@@ -136,8 +132,6 @@ impl Descriptor {
             exceptions: bits(rsrc2, 24, 7) as u8,
             wave_size: if wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 },
             wgp_mode: gfx10 && bit(rsrc1, 29),
-            memory_ordered: gfx10 && bit(rsrc1, 30),
-            forward_progress: gfx10 && bit(rsrc1, 31),
             tg_split: unified && bit(rsrc3, 16),
             uses_dynamic_stack: bit(properties, 11),
         }
@@ -162,7 +156,6 @@ impl Descriptor {
             ieee: true,
             wave_size: if gfx10 { wave_size } else { WaveSize::Wave64 },
             wgp_mode: gfx10,
-            memory_ordered: gfx10,
             ..Self::decode(&[0; Self::SIZE], 0, target)
         }
     }

@@ -83,8 +83,6 @@ fn a_descriptor_holds_what_its_directives_say() {
         exceptions: 0b100,
         wave_size: WaveSize::Wave64,
         wgp_mode: false,
-        memory_ordered: false,
-        forward_progress: false,
         tg_split: true,
         uses_dynamic_stack: true,
     };
@@ -97,8 +95,6 @@ fn a_descriptor_holds_what_its_directives_say() {
         accum_offset: None,
         shared_vgprs: 16,
         wgp_mode: true,
-        memory_ordered: true,
-        forward_progress: true,
         tg_split: false,
         ..cdna
     };
