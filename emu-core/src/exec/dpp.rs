@@ -2,7 +2,7 @@
 
 use emu_mem::{Lanes, MAX_LANES};
 
-use crate::{Extension, Inst, Isa};
+use crate::{Extension, Inst};
 
 /// A source lane for each lane, and what happens when there is none.
 #[derive(Clone, Debug)]
@@ -29,20 +29,10 @@ impl Permutation {
         }
     }
 
-    /// An instruction's permutation, if it has one; or the control that the target lacks.
-    pub fn of(inst: &Inst) -> Result<Option<Self>, &'static str> {
-        Ok(Some(match inst.modifiers.extension {
+    /// An instruction's permutation, if it has one.
+    pub fn of(inst: &Inst) -> Option<Self> {
+        Some(match inst.modifiers.extension {
             Extension::Dpp { control, row_mask, bank_mask, bound_ctrl, fi } => {
-                let exists = match control {
-                    0x000..=0x0ff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => Isa::ALL,
-                    0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => Isa::GFX9,
-                    0x150..=0x15f => Isa::CDNA2_UP.and(Isa::GFX10),
-                    0x160..=0x16f => Isa::GFX10,
-                    _ => Isa::NONE,
-                };
-                if !inst.target.is(exists) {
-                    return Err("a reserved DPP control");
-                }
                 let writes = |lane: usize| {
                     u64::from(row_mask >> (lane / 16) & bank_mask >> (lane / 4 % 4) & 1) << lane
                 };
@@ -54,8 +44,8 @@ impl Permutation {
             Extension::Dpp8 { selects, fi } => {
                 Self::new(|lane| Some(lane & !7 | selects as usize >> (3 * (lane % 8)) & 7), true, fi)
             }
-            _ => return Ok(None),
-        }))
+            _ => return None,
+        })
     }
 
     /// The lanes that have a source.

@@ -11,7 +11,7 @@ use crate::{Cause, Inst, Type};
 
 pub(super) fn execute(function: Function, inst: &Inst, context: &mut Context<'_>) -> Result<(), Cause> {
     let (row, exec) = (inst.row, context.wave.exec());
-    let permutation = dpp::Permutation::of(inst).map_err(|part| unsupported(inst, part))?;
+    let permutation = dpp::Permutation::of(inst);
     let written = permutation.as_ref().map_or(exec, |permutation| permutation.written(exec));
     let mask_in = context.scalar(&inst.mask_in)?;
     let mut results = [*context.vgpr(&inst.dst, 0), *context.vgpr(&inst.dst, 1)];

@@ -203,7 +203,7 @@ impl Lowering {
 
     pub(super) fn valu(&mut self, function: Function, inst: &Inst) -> Option<()> {
         let (row, signature, modifiers) = (inst.row, function.signature(), &inst.modifiers);
-        let (mut passes, permutation) = (passes(function, inst).ok()?, Permutation::of(inst).ok()?);
+        let (mut passes, permutation) = (passes(function, inst).ok()?, Permutation::of(inst));
         let (first, second) = (passes.next()?, passes.next());
         let clamps = modifiers.clamp && signature.result.is_float();
         let direct = second.is_none() && first.field == Field::WHOLE && permutation.is_none();
