@@ -160,6 +160,11 @@ impl Descriptor {
         }
     }
 
+    /// Where waves start. Firmware that preloads arguments skips the prologue that would load them.
+    pub fn start(&self) -> u64 {
+        self.entry.wrapping_add(if self.kernarg_preload_length > 0 { 256 } else { 0 })
+    }
+
     /// The MODE register that each wave starts with.
     pub fn mode(&self) -> u32 {
         u32::from(self.float_mode)

@@ -118,11 +118,10 @@ fn describe_kernel(dispatch: &Dispatch) -> emu_check::Kernel {
         None if target.is(Isa::GFX908) => (descriptor.vgprs, descriptor.vgprs),
         None => (descriptor.vgprs + descriptor.shared_vgprs, 0),
     };
-    let skipped = if descriptor.kernarg_preload_length > 0 { 256 } else { 0 };
     emu_check::Kernel {
         program: dispatch.image.program(target, descriptor.wave_size).clone(),
         config: dispatch.config.clone(),
-        entry: (dispatch.image.block.address() + descriptor.entry).wrapping_add(skipped),
+        entry: dispatch.image.block.address() + descriptor.start(),
         sgprs: descriptor.sgprs as u16,
         vgprs: vgprs.min(256) as u16,
         agprs: agprs.min(256) as u16,

@@ -21,6 +21,8 @@ pub(super) struct Template {
     workgroup_id: [Option<usize>; 3],
     workgroup_info: Option<usize>,
     scratch_offset: Option<usize>,
+    /// Whether the workgroup's information includes the wave's number.
+    numbers_waves: bool,
     sets_flat_scratch: bool,
     ids: IdLayout,
     /// The waves of a workgroup that is not partial.
@@ -60,15 +62,14 @@ impl Template {
             dimensions: descriptor.workitem_id_dimensions as usize,
             packed: target.is(Isa::CDNA2_UP),
         };
-        // Firmware that preloads arguments skips the prologue that would load them.
-        let skipped = if descriptor.kernarg_preload_length > 0 { 256 } else { 0 };
         Self {
-            pc: image.block.address() + descriptor.entry + skipped,
+            pc: image.block.address() + descriptor.start(),
             mode: Mode(descriptor.mode()),
             sgprs: user_sgprs(descriptor, target.buffer_generation(), scratch, segment, id),
             workgroup_id: system.workgroup_id.map(&mut next_if),
             workgroup_info: next_if(system.workgroup_info),
             scratch_offset: next_if(system.private_segment && !architected),
+            numbers_waves: target.is(Isa::RDNA2.and(Isa::CDNA3)),
             sets_flat_scratch: match kernel.entry().descriptor_address {
                 Some(_) => system.private_segment && architected,
                 None => scratch > 0,
@@ -153,7 +154,8 @@ impl Dispatch<'_> {
         group.reset(template.pc, waves.len());
         for (number, (wave, ids)) in group.waves_mut().iter_mut().zip(waves).enumerate() {
             let scratch_offset = number as u32 * aperture::SCRATCH_WAVE_STRIDE;
-            let info = u32::from(number == 0) << 31 | waves.len() as u32;
+            let shown = if template.numbers_waves { number as u32 } else { 0 };
+            let info = u32::from(number == 0) << 31 | shown << 20 | waves.len() as u32;
             let [x, y, z] = template.workgroup_id;
             let system = [
                 (x, id[0]),

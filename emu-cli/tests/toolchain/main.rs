@@ -166,8 +166,8 @@ fn a_wave_starts_as_its_descriptor_asks() {
         "gfx942",
         "s_trap 2; .p2align 8",
         ".amdhsa_user_sgpr_kernarg_preload_length 2; .amdhsa_user_sgpr_kernarg_preload_offset 1
-        .amdhsa_user_sgpr_count 6; .amdhsa_accum_offset 4",
+        .amdhsa_user_sgpr_count 6; .amdhsa_accum_offset 4; .amdhsa_system_sgpr_workgroup_info 1",
     );
-    assert_eq!(some(&cdna3["sgprs"], &[2, 3, 6, 7, 8]), json!([11, 12, 1, 2, 3]));
+    assert_eq!(some(&cdna3["sgprs"], &[2, 3, 6, 7, 8, 9]), json!([11, 12, 1, 2, 3, 1 << 20 | 2]));
     assert_eq!(cdna3["vgprs"][0][29], 5 | 3 << 10 | 2 << 20);
 }

@@ -38,8 +38,8 @@ pub fn get(inst: &Inst, context: &mut Context<'_>) -> Outcome {
     let value = match register {
         MODE => wave.mode.0,
         STATUS => {
-            let (execz, vccz, in_workgroup, valid) =
-                (u32::from(wave.exec() == 0) << 9, u32::from(wave.vcc() == 0) << 10, 1 << 11, 1 << 16);
+            let (execz, vccz) = (u32::from(wave.exec() == 0) << 9, u32::from(wave.vcc() == 0) << 10);
+            let (in_workgroup, valid) = (u32::from(!context.shared.is_single) << 11, 1 << 16);
             u32::from(wave.scc()) | u32::from(wave.priority) << 3 | execz | vccz | in_workgroup | valid
         }
         TRAPSTS => wave.trap_status,

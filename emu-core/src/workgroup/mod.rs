@@ -147,6 +147,8 @@ pub(crate) struct Shared {
     pub shapes: fast::ShapeTable,
     /// Made when first needed.
     pub workspace: Option<Box<fast::Workspace>>,
+    /// Whether the workgroup has only one wave.
+    pub is_single: bool,
     /// The instructions run so far.
     pub executed: u64,
     /// The clock, less what `executed` adds to it.
@@ -172,6 +174,7 @@ impl Workgroup {
             log: Log::default(),
             shapes: fast::ShapeTable::default(),
             workspace: None,
+            is_single: false,
             executed: 0,
             clock: 0,
             config,
@@ -200,6 +203,7 @@ impl Workgroup {
         let position = locate(&self.program, &mut self.jumps, entry);
         self.waves[..waves].iter_mut().for_each(|wave| wave.reset(entry, Some(position)));
         self.shared.lds.reset();
+        self.shared.is_single = waves == 1;
         (self.count, self.live, self.at_barrier, self.turn) = (waves, waves, 0, Turn::of(0));
     }
 

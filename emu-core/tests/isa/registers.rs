@@ -64,6 +64,7 @@ fn allocations_are_counted_in_granules() {
 fn status_shows_a_valid_wave_with_nothing_outstanding() {
     let (vccz, in_workgroup, valid) = (1 << 10, 1 << 11, 1 << 16);
     assert_eq!(read("gfx900", STATUS, 2), [vccz | in_workgroup | valid; 2]);
+    assert_eq!(read("gfx900", STATUS, 1), [vccz | valid]);
     assert_eq!(read("gfx900", IB_STS, 1), [0]);
 }
 
