@@ -39,7 +39,7 @@ class HostAllocator(Allocator):
 
 
 class Kernel(Program):
-    amdemu = "amdemu"
+    command: Sequence[str] = ()
     launches = 0
 
     def __init__(self, device: Compiled, elf: TinyELF) -> None:
@@ -54,8 +54,7 @@ class Kernel(Program):
         **_: object,
     ) -> None:
         Kernel.launches += 1
-        command = [self.amdemu, "run", "kernel.o", "--check", "--no-timing"]
-        command += ["--grid", ",".join(map(str, global_size))]
+        command = [*self.command, "--grid", ",".join(map(str, global_size))]
         command += ["--block", ",".join(map(str, local_size or [1]))]
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "kernel.o").write_bytes(self.elf.lib)
@@ -166,8 +165,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=TARGETS, help="default: %(default)s")
     parser.add_argument("--amdemu", default="target/release/amdemu", type=Path, help="default: %(default)s")
+    parser.add_argument("--unchecked", action="store_true", help="run at full speed, without the checkers")
     arguments = parser.parse_args()
-    Kernel.amdemu = str(arguments.amdemu.resolve())
+    Kernel.command = [str(arguments.amdemu.resolve()), "run", "kernel.o", "--no-timing"]
+    Kernel.command += [] if arguments.unchecked else ["--check"]
     passed = failed = 0
     for target in arguments.targets:
         register(target)
