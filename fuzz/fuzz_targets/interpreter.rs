@@ -1,4 +1,4 @@
-//! Any program, on every SIMD level and under the checkers.
+//! Any program, on every SIMD level, and under the checkers or the timing model.
 
 #![no_main]
 

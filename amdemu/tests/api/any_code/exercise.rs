@@ -1,12 +1,12 @@
 //! Runs arbitrary bytes as a program. The fuzzer shares this file.
 
-use amdemu::{Binary, Checks, Device, Error, FindingKind, Registers};
+use amdemu::{Binary, Checks, Device, Error, FindingKind, Registers, Timing};
 use emu_core::{FIRST_AGPR, Inst, Isa, Place, Processor, Simd, Target, WaveSize, decode};
 
 /// The bytes that choose the target and the initial state, and those of each instruction after them.
 pub const HEADER: usize = 32;
 pub const SLOT: usize = 12;
-const BUFFER_WORDS: u32 = 1024;
+const BUFFER_WORDS: u32 = 3072;
 const S_ENDPGM: u32 = 0xbf81_0000;
 
 pub fn target(header: &[u8]) -> (Target, WaveSize) {
@@ -54,13 +54,15 @@ fn tame(mut inst: Inst) -> Inst {
     inst
 }
 
-/// Points `s[0:3]` and `v[0:1]` at the buffer, puts an offset in `v2`, and loads `v[4:15]`.
+/// Points `s[0:3]` and `v[0:1]` at the buffer, puts an offset in `v2` and the work-item in `v3`, and
+/// loads `v[4:15]`.
 fn prologue(target: Target, address: u64, header: &[u32]) -> Vec<u32> {
     let pick = |gfx9: u32, gfx10: u32| if target.is(Isa::GFX10) { gfx10 } else { gfx9 };
     let (low, high, flags) = (address as u32, (address >> 32) as u32, header[0] >> 8);
     let mut words = vec![
+        0x7e06_0300,                        // v_mov_b32 v3, v0
         pick(18, 26) << 25 | 2 << 17 | 132, // v_lshlrev_b32 v2, 4, v0
-        pick(20, 28) << 25 | 2 << 9 | 255,  // v_or_b32 v0, low, v2
+        pick(52, 37) << 25 | 2 << 9 | 255,  // v_add_u32 v0, low, v2
         low,
         0x7e02_02ff, // v_mov_b32 v1, high
         high,
@@ -109,8 +111,11 @@ pub fn exercise(data: &[u8]) -> bool {
     let body: Vec<_> =
         decoded.map(|inst| if header[0] >> 8 & 0x18 == 0 { inst } else { tame(inst) }).collect();
     let listing: Vec<_> = body.iter().map(Inst::to_string).collect();
+    // Waves run alone, in lockstep and in several teams.
+    let block = [64, 70, 128, 192, 256, 256, 288, 520][(header[0] >> 16) as usize % 8];
+    let waves = u32::div_ceil(block, wave_size.lanes() as u32);
 
-    let run = |simd: Simd, checks: Checks| {
+    let run = |simd: Simd, checks: Checks, timing: Timing| {
         let device = Device::new(target.processor.name).unwrap();
         let buffer = device.buffer(&contents(header[1])).unwrap();
         let mut words = prologue(target, buffer.address(), &header);
@@ -120,8 +125,9 @@ pub fn exercise(data: &[u8]) -> bool {
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
         let binary = Binary::from_instructions(bytes, target.processor.name).unwrap();
         let module = device.load(&binary.with_wave_size(wave_size.lanes() as u32).unwrap()).unwrap();
-        let launch = module.only_kernel().unwrap().launch().block(70).stack(256).max_instructions(400);
-        let report = match launch.simd(simd.name()).check(checks).capture(0, 0).run() {
+        let launch = module.only_kernel().unwrap().launch().block(block).stack(256).simd(simd.name());
+        let launch = launch.max_instructions(200 * u64::from(waves)).capture(0, (header[0] >> 24) % waves);
+        let report = match launch.check(checks).timing(timing).run() {
             Ok(report) => report,
             Err(Error::Stopped(report)) => *report,
             Err(error) => panic!("{error}"),
@@ -130,13 +136,17 @@ pub fn exercise(data: &[u8]) -> bool {
         let stop = stop.map(|finding| (finding.kind, finding.address));
         Outcome { stop, registers: report.registers, memory: buffer.to_vec().unwrap() }
     };
-    let plain = run(Simd::PLAIN, Checks::none());
+    let plain = run(Simd::PLAIN, Checks::none(), Timing::Off);
     for simd in Simd::available().into_iter().filter(|simd| simd.name() != Simd::PLAIN.name()) {
         assert!(
-            run(simd, Checks::none()) == plain,
-            "{simd} and plain differ on {target} {wave_size:?}: {listing:#?}"
+            run(simd, Checks::none(), Timing::Off) == plain,
+            "{simd} and plain differ on {target} {wave_size:?}, in a block of {block}: {listing:#?}"
         );
     }
-    run(Simd::best(), Checks::all());
+    // The checkers and the timing model order waves in their own ways, so a racy program may differ there.
+    match header[0] >> 19 & 3 {
+        0 => run(Simd::best(), Checks::none(), Timing::Full),
+        _ => run(Simd::best(), Checks::all(), Timing::Off),
+    };
     plain.stop.is_none()
 }
