@@ -127,6 +127,18 @@ impl Array {
         &self.bytes
     }
 
+    /// The indices at which an array of the same layout has other bits.
+    pub fn differences(&self, other: &Self) -> impl Iterator<Item = usize> {
+        // Most of two large arrays is usually equal, which whole blocks show quickly.
+        const BLOCK: usize = 256;
+        let size = self.layout.element.size();
+        let blocks = self.bytes.chunks(BLOCK).zip(other.bytes.chunks(BLOCK)).enumerate();
+        blocks.filter(|(_, (ours, theirs))| ours != theirs).flat_map(move |(block, (ours, theirs))| {
+            let pairs = (block * BLOCK / size..).zip(ours.chunks_exact(size).zip(theirs.chunks_exact(size)));
+            pairs.filter(|(_, (ours, theirs))| ours.iter().ne(*theirs)).map(|(index, _)| index)
+        })
+    }
+
     /// The bits of each element.
     pub fn bits(&self) -> impl ExactSizeIterator<Item = u64> {
         self.bytes.chunks_exact(self.layout.element.size()).map(|bytes| self.layout.element.load(bytes))

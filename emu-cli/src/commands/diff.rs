@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::code::CodeOptions;
 use crate::console::{Console, Lines, Status};
 use crate::launch::expectation::{self, Expectation};
-use crate::launch::{ExecutionOptions, InputOptions, Memory, SPEC_HELP, Setup, ToleranceOptions};
+use crate::launch::{ExecutionOptions, Files, InputOptions, Memory, SPEC_HELP, Setup, ToleranceOptions};
 use crate::metrics::{self, HEADLINE};
 use crate::render;
 
@@ -55,6 +55,7 @@ pub struct Diff {
 impl Diff {
     pub fn execute(self, console: &Console) -> Result<Status> {
         let (a, b) = self.setups(console)?;
+        self.execution.checks.claim(&mut Files::reading(a.files().chain(b.files())))?;
         let pairs = Pair::all(&a, &b, self.tolerance.into())?;
         let run = |setup: &Setup| self.execution.run_quietly(setup.launch());
         let reports = [run(&a)?, run(&b)?];

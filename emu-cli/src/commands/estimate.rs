@@ -1,6 +1,6 @@
 //! `amdemu estimate`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use amdemu::{Launch, Report};
 use anyhow::{Result, ensure};
@@ -8,7 +8,7 @@ use clap::Args;
 
 use crate::code::CodeOptions;
 use crate::console::{Console, Status};
-use crate::launch::{ExecutionOptions, InputOptions, SPEC_HELP, Setup};
+use crate::launch::{ExecutionOptions, Files, InputOptions, SPEC_HELP, Setup};
 use crate::render;
 
 /// Estimate a launch's time by running only a sample of its workgroups
@@ -23,7 +23,7 @@ pub struct Estimate {
 #[derive(Args)]
 pub struct TimedLaunch {
     /// A code object, offload bundle, HIP program or library, or a source (.s, .ll, .cl, .hip)
-    pub file: PathBuf,
+    file: PathBuf,
     #[command(flatten)]
     pub code: CodeOptions,
     #[command(flatten)]
@@ -36,9 +36,19 @@ pub struct TimedLaunch {
 }
 
 impl TimedLaunch {
-    pub fn run(&self, sample_only: bool, profile: bool, console: &Console) -> Result<Report> {
+    /// `outputs` are the flags that will write files, with their paths.
+    pub fn run(
+        &self,
+        sample_only: bool,
+        profile: bool,
+        outputs: &[(&str, &Path)],
+        console: &Console,
+    ) -> Result<Report> {
         ensure!(!self.execution.no_timing, "--no-timing leaves this command nothing to do");
         let setup = Setup::new(&self.file, &self.code, &self.inputs, console)?;
+        let mut files = Files::reading(setup.files());
+        self.execution.checks.claim(&mut files)?;
+        outputs.iter().try_for_each(|(flag, path)| files.claim(flag, path))?;
         let launch = setup.launch().sample_only(sample_only).profile(profile);
         self.execution.run(self.sample.into_iter().fold(launch, Launch::sample_size), console)
     }
@@ -46,7 +56,7 @@ impl TimedLaunch {
 
 impl Estimate {
     pub fn execute(self, console: &Console) -> Result<Status> {
-        let mut report = self.launch.run(true, false, console)?;
+        let mut report = self.launch.run(true, false, &[], console)?;
         if report.was_stopped() {
             report.notes.push("a kernel may need its other workgroups; `amdemu run` runs them all".into());
         }

@@ -1,9 +1,8 @@
 //! `amdemu profile`
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 use super::estimate::TimedLaunch;
@@ -31,18 +30,13 @@ pub struct Profile {
 
 impl Profile {
     pub fn execute(self, console: &Console) -> Result<Status> {
-        let outputs = || self.html.iter().chain(&self.perfetto);
-        for path in outputs() {
-            let is_input =
-                fs::canonicalize(path).is_ok_and(|it| fs::canonicalize(&self.launch.file).ok() == Some(it));
-            anyhow::ensure!(!is_input, "{} is the kernel's own file", path.display());
-            // A bad path is better found before a long run than after it.
-            emu_input::file::Output::create(path)?;
-        }
-        let report = self.launch.run(self.estimate, true, console)?;
+        let flags = [("--html", &self.html), ("--perfetto", &self.perfetto)];
+        let outputs: Vec<_> =
+            flags.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect();
+        let report = self.launch.run(self.estimate, true, &outputs, console)?;
         if let (Some(performance), Some(profile)) = (&report.performance, &report.profile) {
             let sources = Sources::read(profile);
-            if outputs().next().is_none() {
+            if outputs.is_empty() {
                 console.results(|out| profile::listing(profile, &sources, out))?;
             }
             if let Some(path) = &self.html {
@@ -59,7 +53,7 @@ impl Profile {
 }
 
 fn write(path: &Path, text: &str, console: &Console) -> Result<()> {
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    emu_input::file::write(path, text.as_bytes())?;
     console.note(format_args!("wrote {}", path.display()));
     Ok(())
 }

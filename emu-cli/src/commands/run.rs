@@ -8,7 +8,7 @@ use clap::Args;
 use crate::code::CodeOptions;
 use crate::console::{Console, Status};
 use crate::inspect::TraceOptions;
-use crate::launch::{ExecutionOptions, InputOptions, ResultOptions, SPEC_HELP, Setup};
+use crate::launch::{ExecutionOptions, Files, InputOptions, ResultOptions, SPEC_HELP, Setup};
 
 /// Run a kernel
 #[derive(Args)]
@@ -31,9 +31,11 @@ pub struct Run {
 impl Run {
     pub fn execute(self, console: &Console) -> Result<Status> {
         let setup = Setup::new(&self.file, &self.code, &self.inputs, console)?;
-        let mut results = self.results.prepare(&setup, console)?;
-        self.trace.file().map_or(Ok(()), |path| results.claim("--trace", path))?;
-        self.execution.checks.sarif.iter().try_for_each(|path| results.claim("--sarif", path))?;
+        let mut files = Files::reading(setup.files());
+        files.also_reading(self.execution.checks.inputs());
+        let results = self.results.prepare(&setup, &mut files, console)?;
+        self.execution.checks.claim(&mut files)?;
+        self.trace.file().map_or(Ok(()), |path| files.claim("--trace", path))?;
         let launch = results.configure(setup.launch());
         let report =
             self.trace.around(&setup, launch, console, |launch| self.execution.run(launch, console))?;

@@ -12,7 +12,7 @@ use super::command::{Command, Request};
 use super::session::Session;
 use crate::code::CodeOptions;
 use crate::console::{Console, Status};
-use crate::launch::{Bounds, InputOptions, ResultOptions, SPEC_HELP, Setup};
+use crate::launch::{Bounds, Files, InputOptions, ResultOptions, SPEC_HELP, Setup};
 
 const PROMPT: &str = "(amdemu) ";
 
@@ -46,7 +46,8 @@ impl Debug {
     pub fn execute(self, console: &Console) -> Result<Status> {
         let script = self.script()?;
         let setup = Setup::new(&self.file, &self.code, &self.inputs, console)?;
-        let results = self.results.prepare(&setup, console)?;
+        let mut files = Files::reading(setup.files().chain(self.script.clone()));
+        let results = self.results.prepare(&setup, &mut files, console)?;
         let mut launch = results.configure(setup.launch()).page_bounds(self.bounds == Bounds::Page);
         if let Some(budget) = self.max_instructions {
             launch = launch.max_instructions(budget);
@@ -75,7 +76,10 @@ impl Debug {
             None if io::stdin().is_terminal() => return Ok(None),
             None => io::read_to_string(io::stdin()).context("cannot read standard input")?,
         };
-        Ok(Some(text.lines().map(String::from).chain(self.eval.iter().cloned()).collect()))
+        let text = text.replace("\r\n", "\n");
+        Ok(Some(
+            text.split_terminator(['\n', '\r']).map(String::from).chain(self.eval.iter().cloned()).collect(),
+        ))
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use emu_input::file;
 
+use super::Files;
 use crate::sarif;
 
 #[derive(Args, Clone, Debug, Default)]
@@ -19,20 +20,31 @@ pub struct CheckOptions {
     #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     pub check: Option<Checks>,
     /// Leave out the known findings that this TOML file lists
-    #[arg(long, value_name = "FILE", value_parser = |path: &str| Suppressions::open(path))]
-    pub suppress: Vec<Suppressions>,
+    #[arg(long, value_name = "FILE", value_parser = |path: &str| Suppressions::open(path).map(|known| (PathBuf::from(path), known)))]
+    suppress: Vec<(PathBuf, Suppressions)>,
     /// Write the checkers' findings and the kernel's faults as SARIF too
     #[arg(long, value_name = "PATH")]
-    pub sarif: Option<PathBuf>,
+    sarif: Option<PathBuf>,
     /// The findings of every launch so far.
     #[arg(skip)]
     log: Arc<Mutex<sarif::Log>>,
 }
 
 impl CheckOptions {
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.suppress.iter().map(|(path, _)| path)
+    }
+
+    /// Adds the files that these flags read and write.
+    pub fn claim(&self, files: &mut Files) -> Result<()> {
+        files.also_reading(self.inputs());
+        self.sarif.iter().try_for_each(|path| files.claim("--sarif", path))
+    }
+
     pub fn apply<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
         match self.check.clone() {
-            Some(checks) => launch.check(self.suppress.iter().cloned().fold(checks, Checks::suppress)),
+            Some(checks) => launch
+                .check(self.suppress.iter().map(|(_, known)| known.clone()).fold(checks, Checks::suppress)),
             None => launch,
         }
     }

@@ -97,7 +97,7 @@ impl ExecutionOptions {
     }
 
     fn run_printing(&self, launch: Launch, console: Option<&Console>) -> Result<Report> {
-        // A bad path is better found before a long run than after it.
+        // A launch with no findings leaves no earlier ones in the file.
         self.checks.write_sarif()?;
         let interrupt = Interrupt::catch();
         let (bar, failure) = (OnceLock::<ProgressBar>::new(), OnceLock::new());

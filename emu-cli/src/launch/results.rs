@@ -1,13 +1,11 @@
 //! What becomes of a launch's memory: printed, saved or compared.
 
-use std::fs;
 use std::ops::Range;
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 
 use amdemu::{Launch, Registers, Report};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::Args;
-use emu_input::file::Output;
 use emu_input::{Array, Element, Layout, Number, Spec, Tolerance};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -15,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::expectation::{self, Expectation};
 use super::inputs::{parse_assignment, parse_numbers};
 use super::selector::Selector;
-use super::{ExecutionOptions, Memory, Setup};
+use super::{ExecutionOptions, Files, Memory, Setup};
 use crate::console::{Console, Lines, Status};
 use crate::render;
 
@@ -94,15 +92,13 @@ pub struct Results<'a> {
     /// Buffers with their contents before the launch.
     preview: Vec<(Memory, Array)>,
     registers: Option<(u64, u32)>,
-    /// Those that the run reads or writes.
-    files: Vec<PathBuf>,
 }
 
 impl ResultOptions {
-    pub fn prepare<'a>(&self, setup: &'a Setup, console: &Console) -> Result<Results<'a>> {
+    /// Adds the files that they read and write to `files`.
+    pub fn prepare<'a>(&self, setup: &'a Setup, files: &mut Files, console: &Console) -> Result<Results<'a>> {
         let (print, save, expect, preview) = Default::default();
-        let files = setup.files().map(|path| identity(&path)).collect();
-        let mut results = Results { print, save, expect, preview, setup, files, registers: self.registers };
+        let mut results = Results { print, save, expect, preview, setup, registers: self.registers };
         for selector in &self.print {
             let (memory, range) =
                 selector.find(setup).with_context(|| format!("--print {}", selector.text))?;
@@ -111,13 +107,11 @@ impl ResultOptions {
         for (name, spec) in &self.expect {
             let expectation = Expectation::new(setup, name, spec, self.tolerance.into());
             results.expect.push(expectation.with_context(|| format!("--expect {name}"))?);
-            results.files.extend(spec.path().map(identity));
+            files.also_reading(spec.path());
         }
         for (selector, path) in &self.save {
             let memory = selector.slice(setup).with_context(|| format!("--save {}", selector.text))?;
-            results.claim("--save", path)?;
-            // A bad path is better found before a long run than after it.
-            Output::create(path)?;
+            files.claim("--save", path)?;
             results.save.push((memory, path.clone()));
         }
         if !console.json && self.print.is_empty() && self.save.is_empty() && self.expect.is_empty() {
@@ -133,10 +127,6 @@ impl ResultOptions {
     }
 }
 
-fn identity(path: &Path) -> PathBuf {
-    fs::canonicalize(path).or_else(|_| path::absolute(path)).unwrap_or_else(|_| path.into())
-}
-
 /// The object that `--json` prints.
 #[derive(Serialize)]
 struct Object<'a> {
@@ -149,15 +139,6 @@ struct Object<'a> {
 }
 
 impl Results<'_> {
-    /// Keeps `path` for `flag` to write, unless the run has another use for it. Pipes and devices are shared.
-    pub fn claim(&mut self, flag: &str, path: &Path) -> Result<()> {
-        let is_special = path.metadata().is_ok_and(|existing| !existing.is_file());
-        let is_free = is_special || !self.files.contains(&identity(path));
-        ensure!(is_free, "{flag} would overwrite {}, which this run also uses", path.display());
-        self.files.push(identity(path));
-        Ok(())
-    }
-
     pub fn configure<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
         match self.registers {
             Some((workgroup, wave)) => launch.capture(workgroup, wave),
@@ -215,8 +196,8 @@ impl Results<'_> {
 
 fn preview(out: &mut Lines, memory: &Memory, before: &Array) -> Result<()> {
     let after = memory.read()?;
-    let mut changed = before.bits().zip(after.bits()).enumerate().filter(|(_, (old, new))| old != new);
-    let Some((first, _)) = changed.next() else { return Ok(()) };
+    let mut changed = before.differences(&after);
+    let Some(first) = changed.next() else { return Ok(()) };
     let count = render::counted(changed.count() as u64 + 1, "element");
     out.line(format_args!("{}: {}, {count} changed", memory.title, memory.layout))?;
     let start = first / 8 * 8;

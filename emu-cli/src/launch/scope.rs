@@ -66,6 +66,11 @@ impl Scope {
         })
     }
 
+    /// The code's, and the device's if it has one.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.device.iter().map(PathBuf::from).filter(|path| path.exists()).chain([self.file.clone()])
+    }
+
     pub fn shared(&self, name: &str) -> Option<&Memory> {
         self.shared.iter().find(|memory| memory.title == name)
     }

@@ -59,7 +59,7 @@ impl Setup {
     /// Every file that was read.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         let specs = self.options.args.iter().chain(self.options.set.iter().map(|(_, spec)| spec));
-        specs.filter_map(Spec::path).map(|path| self.scope.folder.join(path)).chain([self.scope.file.clone()])
+        specs.filter_map(Spec::path).map(|path| self.scope.folder.join(path)).chain(self.scope.files())
     }
 
     /// Who stored the differing elements, if that can be found soon. The launch is run again on a new

@@ -22,6 +22,12 @@ fn shows_in_order(ran: Ran, status: i32, texts: &[&str]) {
 }
 
 #[test]
+fn a_script_may_have_any_line_ends() {
+    let ran = debug(SAXPY, "break saxpy.cl:3\rc\r\nc\n");
+    shows_in_order(ran, 0, &["breakpoint 1 at", "wave 0,0 in", "wave 0,1 in"]);
+}
+
+#[test]
 fn a_line_stops_each_wave_once() {
     let ran = debug(SAXPY, "break saxpy.cl:3; c; c; c; c; c");
     let stops = ["wave 0,0 in", "wave 0,1 in", "wave 1,0 in", "wave 1,1 in"];

@@ -89,11 +89,28 @@ fn a_full_disk_is_an_ordinary_error() {
 #[test]
 fn no_output_replaces_an_input() {
     let test = "version = 1\ncode = 'PREBUILT/saxpy-gfx900.co'\n[[launch]]";
-    let files = [("x.bin", "1234"), ("want.bin", "1234"), ("a.test.toml", test), ("b.test.toml", test)];
-    let run = "run %saxpy-gfx900 -a f32[1] -a @x.bin -a 1 -a 1 --expect y=@want.bin";
+    let files = [
+        ("x.bin", "1234"),
+        ("want.bin", "1234"),
+        ("a.test.toml", test),
+        ("b.test.toml", test),
+        ("card.toml", "version = 1\nbase = 'mi25'"),
+        ("known.toml", "version = 1"),
+    ];
+    let launch = "%saxpy-gfx900 -a f32[1] -a @x.bin -a 1 -a 1";
+    let run = format!("run {launch} --expect y=@want.bin");
     for (line, file) in [
         (&*format!("{run} --sarif x.bin"), "x.bin"),
         (&format!("{run} --trace=want.bin"), "want.bin"),
+        (&format!("{run} --sarif want.bin"), "want.bin"),
+        (&format!("{run} --device card.toml --save y=card.toml"), "card.toml"),
+        (&format!("{run} --check --suppress known.toml --save y=known.toml"), "known.toml"),
+        (&format!("estimate {launch} --sarif x.bin"), "x.bin"),
+        (&format!("profile {launch} --perfetto x.bin"), "x.bin"),
+        (&format!("profile {launch} --html want.bin --perfetto want.bin"), "want.bin"),
+        (&format!("diff {launch} %saxpy-gfx1030 --sarif x.bin"), "x.bin"),
+        #[cfg(target_os = "linux")]
+        ("exec --device gfx900 --sarif x.bin -- cat x.bin", "x.bin"),
         ("test --junit a.test.toml b.test.toml", "a.test.toml"),
         ("bench --markdown a.test.toml b.test.toml", "a.test.toml"),
     ] {

@@ -72,7 +72,7 @@ fn a_name_is_only_text_in_the_page() {
     amdemu_in(folder.path(), "profile k.co --html p.html").exits(0);
     let page = fs::read_to_string(folder.path().join("p.html")).unwrap();
     assert!(page.contains(r"<h1>\u{1b}&lt;u&gt;\u{7}</h1>") && !page.contains(['\x1b', '\x07']));
-    amdemu_in(folder.path(), "profile k.co --html k.co").exits(2).says("the kernel's own file");
+    amdemu_in(folder.path(), "profile k.co --html k.co").exits(2).says("would overwrite k.co");
 }
 
 #[test]

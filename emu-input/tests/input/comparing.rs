@@ -1,10 +1,18 @@
-use emu_input::{Tolerance, compare};
+use emu_input::{Array, Tolerance, compare};
 
 use crate::build;
 
 fn differing(got: &str, want: &str, tolerance: Tolerance) -> Vec<usize> {
     let mismatch = compare(&build(got).unwrap(), &build(want).unwrap(), tolerance).unwrap();
     mismatch.map_or_else(Vec::new, |mismatch| mismatch.first.iter().map(|it| it.index).collect())
+}
+
+#[test]
+fn differences_are_of_bits_and_count_elements() {
+    let want = [0, 127, 128, 999];
+    let layout = build("f16[1000]").unwrap().layout().clone();
+    let minus_zeros = Array::from_fn(layout, |index| if want.contains(&index) { 0x8000 } else { 0 }).unwrap();
+    assert_eq!(build("f16[1000]").unwrap().differences(&minus_zeros).collect::<Vec<_>>(), want);
 }
 
 #[test]

@@ -17,7 +17,7 @@ use super::record::Recording;
 use super::summary::{Summary, Turn};
 use super::{Exec, SavingOptions};
 use crate::console::{BUG, Console, Status};
-use crate::launch::Interrupt;
+use crate::launch::{Files, Interrupt};
 use crate::profile::{self, Sources};
 
 struct Host {
@@ -38,6 +38,9 @@ pub fn run(options: Exec, console: &Console) -> Result<Status> {
         None => own_target(&program).context("--device is needed")?,
     };
     let name = Device::new(&device)?.name().to_owned();
+    let mut files = Files::reading(&options.command);
+    files.also_reading(&options.device);
+    options.execution.checks.claim(&mut files)?;
     options.execution.checks.write_sarif()?;
     let is_saving = options.saving.record.is_some() || options.saving.profile.is_some();
     for folder in options.saving.record.iter().chain(&options.saving.profile) {
