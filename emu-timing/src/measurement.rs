@@ -8,6 +8,7 @@ use crate::engine::Site;
 use crate::extrapolate::{Coarse, Makespan, Timed, smooth_max};
 use crate::memory::Counts;
 use crate::occupancy::SIMDS;
+use crate::plan::STRAGGLER;
 use crate::tally::{Kind, Stall, named_stalls};
 use crate::workload::Bin;
 use crate::{CacheUse, Effort, HotSpot, Job, Performance, Plan, Roofline, Sample, Span, Workload};
@@ -31,6 +32,7 @@ pub struct Measurement {
     /// Each resource's cycles in use, averaged over its copies.
     pub(crate) busy: Vec<(&'static str, f64)>,
     pub(crate) caches: Vec<(&'static str, Counts)>,
+    pub(crate) guesses_sharing: bool,
     pub(crate) bytes_read: u64,
     pub(crate) bytes_written: u64,
     pub(crate) timeline: Vec<Span>,
@@ -70,6 +72,9 @@ impl Measurement {
             instructions: self.instructions,
             multiprocessors: plan.timed.units,
         });
+        if self.guesses_sharing && crate::verdict::waits_for_memory(&performance) {
+            notes.push("workgroups share the data that they wait for, so a sample's cycles are rough".into());
+        }
         performance.bottleneck = crate::verdict::bottleneck(&performance, job, cycles);
         Conclusion { cycles: cycles + launch_cycles, instructions, performance, notes }
     }
@@ -104,20 +109,21 @@ impl Measurement {
         };
         let Makespan { cycles: grid, spread } = coarse.makespan(&bins, job.workgroups, plan.real);
         let longest = bins.iter().map(|bin| bin.longest).fold(0.0, f64::max);
+        let decides = coarse.cycles_alone(longest) > 0.1 * grid;
         if !self.is_complete {
             notes.push(format!(
                 "timing stopped after {} instructions; the rest is extrapolated",
                 self.instructions
             ));
-        } else if longest > 2.0 * sampled.iter().copied().fold(0.0, f64::max)
-            && coarse.cycles_alone(longest) > 0.1 * grid
-        {
+        } else if decides && longest > 2.0 * sampled.iter().copied().fold(0.0, f64::max) {
             notes.push("the longest workgroups were not in the timed sample, so the cycles are rough".into());
         } else if spread > NOTABLE_SPREAD {
             let percent = 100.0 * spread;
             notes.push(format!(
                 "the cycles vary by {percent:.0}% with which long workgroups happen to share a multiprocessor"
             ));
+        } else if decides && longest * job.workgroups as f64 > STRAGGLER * instructions as f64 {
+            notes.push("a few long workgroups decide when the launch ends, so the cycles are rough".into());
         }
         ((scale * grid) as u64, instructions)
     }

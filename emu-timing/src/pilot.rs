@@ -11,15 +11,20 @@ use crate::Job;
 use crate::cost::reads_clock;
 use crate::memory::scatter;
 
-/// It runs up to this many waves, but starts no more after `ENOUGH` instructions, or twice that if they differ.
-const WAVES: u64 = 32;
+/// It runs a few waves, but starts no more after `ENOUGH` instructions, or twice that if they differ.
+const FEW_WAVES: u64 = 32;
 const ENOUGH: u64 = 3 << 14;
+/// In a launch that is too large to time whole, it goes on this far in search of rare long waves.
+const SEARCH_WAVES: u64 = 2048;
+const SEARCH: u64 = 1 << 17;
 /// The most instructions that it runs of one wave.
 const PATIENCE: u64 = 1 << 17;
 
 pub struct Forecast {
     /// The instructions of a workgroup, and if it saw no wave end, at least the budget.
     pub instructions: f64,
+    /// Those of the longest that it saw.
+    pub longest: f64,
     /// Whether workgroups differ much in that.
     pub is_uneven: bool,
     /// Whether a wave polled memory, as it does when it waits for another workgroup or takes work from a
@@ -30,22 +35,29 @@ pub struct Forecast {
 /// `budget` is the instructions that will be timed.
 pub fn forecast(job: &Job<'_>, budget: u64) -> Forecast {
     let (mut group, mut polls, mut counts) = (job.grid.new_workgroup(), Polls::default(), Vec::new());
-    for wave in 0..WAVES.min(job.workgroups) {
+    let (waves, mut total, mut differ) = (f64::from(job.demand.waves), 0, false);
+    for seen in 1..=SEARCH_WAVES.min(job.workgroups) {
         // The first workgroup is often the one that does not wait, so it comes late.
-        let index = (scatter(wave + 1) * job.workgroups as f64) as u64;
-        job.grid.prepare(index, &mut group);
+        job.grid.prepare((scatter(seen) * job.workgroups as f64) as u64, &mut group);
         polls.last = None;
-        counts.push(rehearse(&mut group, &mut polls));
-        let differ = counts.iter().any(|&count| count != counts[0]);
-        if counts.iter().sum::<u64>() >= ENOUGH << u8::from(differ) {
+        let count = rehearse(&mut group, &mut polls);
+        counts.push(count);
+        (total, differ) = (total + count, differ || count != counts[0]);
+        let is_small = total as f64 / seen as f64 * waves * job.workgroups as f64 <= 2.0 * budget as f64;
+        let is_over =
+            if seen < FEW_WAVES { total >= ENOUGH << u8::from(differ) } else { is_small || total >= SEARCH };
+        if is_over {
             break;
         }
     }
-    let mean = counts.iter().sum::<u64>() as f64 / counts.len() as f64;
+    let mean_of = |sum: u64| sum as f64 / counts.len() as f64;
+    let (mean, longest) = (mean_of(total), counts.iter().copied().max().unwrap_or(0) as f64);
+    let variance = mean_of(counts.iter().map(|count| count * count).sum()) - mean * mean;
     let least = if counts == [PATIENCE] { budget as f64 } else { 0.0 };
     Forecast {
-        instructions: least.max(mean * f64::from(job.demand.waves)),
-        is_uneven: counts.iter().any(|&count| count as f64 > 1.5 * mean),
+        instructions: least.max(mean * waves),
+        longest: longest * waves,
+        is_uneven: longest > 1.5 * mean && variance > 0.01 * mean * mean,
         needs_all: polls.seen,
     }
 }

@@ -15,6 +15,8 @@ const MOST_WORKGROUPS: u64 = 1 << 14;
 const MOST_INSTRUCTIONS: u64 = 1 << 23;
 /// Uneven waves load the SIMDs of one unit unevenly by chance, so such work gets this many if it can.
 const UNEVEN_UNITS: f64 = 4.0;
+/// A workgroup with this many times the mean of instructions may end long after the others.
+pub(crate) const STRAGGLER: f64 = 4.0;
 /// Waves that poll can run far more instructions side by side than one after another.
 const POLLING_PATIENCE: u64 = 1 << 22;
 
@@ -116,13 +118,18 @@ impl Plan {
         let usual = if forecast.is_uneven { MOST_INSTRUCTIONS.min(4 * budget) } else { budget };
         let budget = job.sample_size.unwrap_or(usual) as f64;
         let most = job.sample_size.unwrap_or(MOST_INSTRUCTIONS) as f64;
+        let total = forecast.instructions * job.workgroups as f64;
+        let unit_share = forecast.instructions * job.workgroups.div_ceil(units.into()) as f64;
+        let has_stragglers = forecast.longest > (STRAGGLER * forecast.instructions).max(unit_share / 16.0);
         if forecast.needs_all {
             Self { patience: job.sample_size.unwrap_or(POLLING_PATIENCE), ..whole }
-        } else if forecast.instructions * job.workgroups as f64 <= 2.0 * budget {
+        } else if total <= 2.0 * budget {
             // Leaving out less than half saves too little.
             whole
+        } else if has_stragglers && total <= 2.0 * most {
+            // No sample can tell which of them will meet on a unit, and a forecast from so few is rough.
+            Self { patience: whole.patience.saturating_mul(2), ..whole }
         } else {
-            let unit_share = forecast.instructions * job.workgroups.div_ceil(units.into()) as f64;
             let for_luck = if forecast.is_uneven { most.min((UNEVEN_UNITS + 0.5) * unit_share) } else { 0.0 };
             whole.sliced(forecast.instructions, budget.max(for_luck), most)
         }

@@ -9,6 +9,12 @@ fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
+/// Whether the latency of memory decides the time, and no resource's rate does.
+pub fn waits_for_memory(performance: &Performance) -> bool {
+    let stalled = performance.stalls.get("memory").copied().unwrap_or(0);
+    3 * stalled > performance.wave_cycles && performance.busy.values().all(|&share| share < 0.85)
+}
+
 /// `cycles` leaves out the cost of launching.
 pub fn bottleneck(performance: &Performance, job: &Job<'_>, cycles: u64) -> String {
     if performance.launch_cycles > cycles {

@@ -278,6 +278,7 @@ impl Engine<'_> {
             workgroups: self.started,
             busy,
             caches: cache_counts,
+            guesses_sharing: self.shared.guesses_sharing(),
             bytes_read: self.shared.bytes_read,
             bytes_written: self.shared.bytes_written,
             timeline: self.timeline.spans,

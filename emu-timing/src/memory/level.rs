@@ -30,6 +30,8 @@ pub struct Level {
     /// Cycles beyond those of a hit in the vector L1.
     pub latency: u64,
     pub counts: Counts,
+    /// The hits on lines that workgroups outside the sample are taken to have fetched.
+    pub guessed: u64,
     /// How long its latest miss took, short of any queue for memory.
     miss_cycles: u64,
     figures: Cache,
@@ -82,6 +84,7 @@ impl Level {
             line,
             latency: figures.latency.saturating_sub(card.l1.vector_latency).into(),
             counts: Counts::default(),
+            guessed: 0,
             miss_cycles: 0,
             figures,
             instances: (0..modelled).map(instance).collect(),
@@ -124,6 +127,7 @@ impl Level {
             None => Fate::First,
         };
         let is_new = fate.is_miss();
+        self.guessed += u64::from(!hit && !is_new);
         *filled += if is_new { self.fill } else { 0 };
         if fate == Fate::First
             && self.figures.copies == 1

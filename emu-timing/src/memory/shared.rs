@@ -34,10 +34,12 @@ pub struct Client {
 }
 
 /// A line that atomics work on.
+#[derive(Default)]
 struct Contended {
     pipe: Pipe,
-    workgroup: u64,
-    is_common: bool,
+    /// The first few workgroups that came.
+    visitors: [u64; 4],
+    count: usize,
 }
 
 pub struct Shared {
@@ -92,6 +94,12 @@ impl Shared {
         }
     }
 
+    /// Whether much of what a sample found in L2 was put there by guesswork.
+    pub fn guesses_sharing(&self) -> bool {
+        let l2 = &self.levels[self.l2];
+        2 * l2.guessed > l2.counts.requests - l2.counts.hits
+    }
+
     /// The longest that a read takes when nothing is busy.
     pub fn unloaded_latency(&self) -> u64 {
         self.latency
@@ -143,12 +151,14 @@ impl Shared {
             self.contended.retain(|_, line| line.pipe.free() > client.now);
             self.sweep_at = self.sweep_at.max(2 * self.contended.len());
         }
-        let fresh = Contended { pipe: Pipe::default(), workgroup: client.workgroup, is_common: false };
-        let line = self.contended.entry(touch.address).or_insert(fresh);
-        // A line that two sampled workgroups want is taken to be wanted by their peers too, if the
-        // allocation is too small for that to be chance.
-        line.is_common |= line.workgroup != client.workgroup && touch.region.size < 1 << 16;
-        let crowd = if line.is_common { 1.0 / self.share } else { 1.0 };
+        let line = self.contended.entry(touch.address).or_default();
+        // A line that several sampled workgroups want is taken to be wanted by their peers too. In a large
+        // allocation, a few may meet by chance.
+        let several = if touch.region.size < 1 << 16 { 2 } else { 4 };
+        if line.count < several && !line.visitors[..line.count].contains(&client.workgroup) {
+            (line.visitors[line.count], line.count) = (client.workgroup, line.count + 1);
+        }
+        let crowd = if line.count == several { 1.0 / self.share } else { 1.0 };
         line.pipe.reserve(client.now, f64::from(touch.turns) * self.figures.atomic_interval * crowd);
         self.atomic_busy = self.atomic_busy.max(line.pipe.busy);
         arrival.max(taken).max(line.pipe.free() + self.levels[self.l2].latency)

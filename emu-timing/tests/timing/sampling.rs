@@ -1,6 +1,6 @@
 //! Samples against timing everything, and timing against none.
 
-use amdemu::{Binary, Checks, Device, Error, FindingKind, Kernel, Launch, Result, Timing};
+use amdemu::{Binary, Checks, Device, Error, FindingKind, Kernel, Launch, Report, Result, Timing};
 
 use crate::{assert_near, cycles, launch, small};
 
@@ -38,6 +38,37 @@ fn a_sample_stands_for_a_stream() -> Result<()> {
 fn a_sample_stands_for_uneven_work() -> Result<()> {
     // One CU stands for eight here, and sees only a few of the bursts.
     check_sample(|| launch(&small("mi210", 8), "uneven", 40, 100).grid(2000))
+}
+
+#[test]
+fn a_launch_that_a_few_long_workgroups_decide_is_timed_whole() -> Result<()> {
+    // One workgroup in 97 takes some sixty times as long as the others. In all, it is twice what is timed whole.
+    let make = || launch(&small("mi210", 64), "uneven", 400, 1000).grid(12_000).block(64);
+    let report = make().run()?;
+    assert!(report.instructions > 2 << 20 && report.performance.unwrap().sample.is_none());
+    let sampled = make().sample_size(200_000).run()?;
+    assert!(sampled.notes.iter().any(|note| note.contains("workgroups")), "{:?}", sampled.notes);
+    Ok(())
+}
+
+#[test]
+fn a_sample_stands_for_a_counter_in_a_large_buffer() -> Result<()> {
+    check_sample(|| launch(&small("mi210", 16), "atomics", 1, 0).grid(4096).block(1))
+}
+
+#[test]
+fn a_sample_says_when_it_waits_for_lines_that_it_guesses_at() -> Result<()> {
+    let is_rough = |report: Report| report.notes.iter().any(|note| note.contains("share the data"));
+    let device = Device::new("mi210")?;
+    let sgemm = || {
+        let buffer = || device.zeros::<f32>(128 * 128).unwrap();
+        let launch = prebuilt(&device, "sgemm", "sgemm").launch().grid([8, 8]);
+        launch.arg(&buffer()).arg(&buffer()).arg(&buffer()).arg(128u32)
+    };
+    assert!(is_rough(sgemm().sample_size(20_000).run()?));
+    assert!(!is_rough(sgemm().run()?));
+    assert!(!is_rough(saxpy(&device, 1024).sample_size(10_000).run()?));
+    Ok(())
 }
 
 #[test]
