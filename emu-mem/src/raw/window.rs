@@ -21,8 +21,9 @@ pub struct Window<'a> {
 
 #[inline(always)]
 fn put_group<S: Simd, E: Element>(data: &mut [Lanes], index: usize, group: Group<S>) {
-    for (lanes, dwords) in data[..E::DWORDS].iter_mut().zip(group) {
-        dwords.store_slice(&mut lanes[GROUP * index..][..GROUP]);
+    // An iterator would copy the group through the stack, in pieces that stall.
+    for dword in 0..E::DWORDS {
+        group[dword].store_slice(&mut data[dword][GROUP * index..][..GROUP]);
     }
 }
 
