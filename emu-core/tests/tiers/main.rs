@@ -113,7 +113,12 @@ fn waves_that_part_ways_and_meet_again() {
 
 #[test]
 fn affine_values_and_the_accesses_that_they_address() {
-    compare_from(600, 10, words::addressing, Start::with_ids);
+    compare_from(800, 10, words::addressing, Start::with_ids);
+}
+
+#[test]
+fn arithmetic_on_uniform_values() {
+    compare_from(600, 4, words::vector, Start::with_uniforms);
 }
 
 #[test]

@@ -155,6 +155,7 @@ impl Registers {
             u64::MAX,
             0,
             1 << random.below(32),
+            (u64::MAX << random.below(20)).rotate_left(random.below(64)),
             u64::from(random.word()) << 32 | u64::from(random.word()),
         ];
         Self {
@@ -252,6 +253,20 @@ impl Start {
                 (wave.sgprs, wave.exec, wave.mode) = (sgprs, u64::MAX, Mode::DEFAULT);
             }
         }
+        self
+    }
+
+    /// Enough like waves for affine values, whose first three VGPRs are uniform. The rest have not been used.
+    pub fn with_uniforms(mut self, random: &mut Random) -> Self {
+        let tame = random.one_in(2);
+        let mut wave = Registers::new(random, tame);
+        wave.vgprs = (0..3).map(|_| Lanes::splat(value(random, tame))).collect();
+        (wave.exec, wave.global) = (u64::MAX, Vec::new());
+        // The first two become VCC.
+        if random.one_in(2) {
+            wave.sgprs[..2].fill(random.pick(&[0, u32::MAX]));
+        }
+        self.waves = vec![wave; 128 / self.program.wave_size().lanes()];
         self
     }
 

@@ -194,12 +194,13 @@ pub fn control_flow(random: &mut Random, target: Target) -> u64 {
     }
 }
 
-/// The functions that have a rule for affine values, and two that have none.
+/// The functions that have their own rule for affine values, and two that have none.
 const ADDRESS_ARITHMETIC: &str = "v_mov_b32 v_mov_b64 v_add_u32 v_add_nc_u32 v_sub_u32 v_sub_nc_u32 v_subrev_u32 \
     v_add3_u32 v_add_co_u32 v_addc_co_u32 v_add_co_ci_u32 v_mul_lo_u32 v_mul_u32_u24 v_mad_u32_u24 v_mad_u64_u32 \
     v_lshlrev_b32 v_lshl_add_u32 v_lshl_or_b32 v_add_lshl_u32 v_lshlrev_b64 v_lshl_add_u64 v_lshrrev_b32 \
     v_ashrrev_i32 v_bfe_u32 v_and_b32 v_or_b32 v_or3_b32 v_and_or_b32 v_cmp_lt_u32 v_cmp_ge_i32 v_cmp_eq_u32 \
-    v_cmpx_gt_u32 v_xor_b32 v_readlane_b32";
+    v_cmpx_gt_u32 v_sub_co_u32 v_subrev_co_u32 v_cndmask_b32 v_min_u32 v_max_u32 v_min_i32 v_max_i32 v_mul_hi_u32 \
+    v_cmp_lt_u64 v_cmp_ge_i64 v_cmp_ne_u64 v_xor_b32 v_readlane_b32";
 
 /// Integer arithmetic among a few VGPRs, and accesses at its results. Registers 32 apart share a record.
 pub fn addressing(random: &mut Random, target: Target) -> u64 {

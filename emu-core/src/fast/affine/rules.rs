@@ -1,15 +1,17 @@
-//! What integer functions make of affine values. A rule gives its function's result in every lane, or `None`.
+//! What functions make of affine values. A rule gives its function's result in every lane, or `None`.
 
 use std::any::TypeId;
 
 use super::Affine;
+use crate::Mode;
 use crate::fast::frame::Crew;
 use crate::fast::host::Host;
 use crate::fast::shortcut::shift_left_near;
 use crate::fast::uop::{NO_SGPR, Options, Row, Uop};
+use crate::num::{Env, Layout};
 use crate::table::compare::{Equal, Less};
 use crate::table::integer::*;
-use crate::table::op::{Op, split};
+use crate::table::op::{Inputs, Op, join, split};
 
 /// A 64-bit value's low and high dwords.
 type Wide = [Affine; 2];
@@ -22,18 +24,24 @@ macro_rules! rules {
     ($($name:ident: $function:ty = |$($parameter:ident $(: $ty:ty)?),*| $result:expr;)*) => {
         #[derive(Clone, Copy, Debug)]
         pub(in crate::fast) enum Rule {
+            /// For any other function that does not depend on the lane; see [`once`].
+            Once,
             $($name),*
         }
 
         impl Rule {
             pub fn of(function: TypeId) -> Option<Self> {
-                $(if function == TypeId::of::<$function>() { Some(Self::$name) } else)* { None }
+                let knows_lane = [TypeId::of::<v_mbcnt_lo_u32_b32>(), TypeId::of::<v_mbcnt_hi_u32_b32>()];
+                $(if function == TypeId::of::<$function>() { Some(Self::$name) } else)* {
+                    (!knows_lane.contains(&function)).then_some(Self::Once)
+                }
             }
 
             /// Runs a vector micro-operation in a crew whose lanes are all active, if the rule holds there.
             #[inline(always)]
             pub fn apply<H: Host>(self, crew: &mut Crew<'_, H>, uop: &Uop) -> Option<()> {
                 match self {
+                    Self::Once => once(crew, uop)?,
                     $(Self::$name => {
                         let mut taken = 0;
                         $(let $parameter: or_affine!($($ty)?) = Parameter::take(crew, uop, &mut taken)?;)*
@@ -65,6 +73,14 @@ rules! {
     AddThree: v_add3_u32 = |a, b, c| a + b + c;
     AddToCarry: v_add_co_u32 = |a, b| a.carrying_add(b, false)?;
     AddWithCarry: v_addc_co_u32 = |a, b, carry: bool| a.carrying_add(b, carry)?;
+    SubtractToBorrow: v_sub_co_u32 = |a, b| (a - b, a.is_below(b)?);
+    SubtractReversedToBorrow: v_subrev_co_u32 = |a, b| (b - a, b.is_below(a)?);
+    Choose: v_cndmask_b32 = |a, b, flag: bool| if flag { b } else { a };
+    Minimum: v_min_u32 = |a, b| if a.is_below(b)? { a } else { b };
+    Maximum: v_max_u32 = |a, b| if a.is_below(b)? { b } else { a };
+    MinimumSigned: v_min_i32 = |a, b| if is_less(a, b)? { a } else { b };
+    MaximumSigned: v_max_i32 = |a, b| if is_less(a, b)? { b } else { a };
+    MultiplyHigh: v_mul_hi_u32 = |a, b| a.widening_times(b)?[1];
     Multiply: v_mul_lo_u32 = |a, b| a.times(b)?;
     Multiply24: v_mul_u32_u24 = |a, b| a.low_bits(U24)?.times(b.low_bits(U24)?)?;
     MultiplyAdd24: v_mad_u32_u24 = |a, b, c| a.low_bits(U24)?.times(b.low_bits(U24)?)? + c;
@@ -83,8 +99,52 @@ rules! {
     OrThree: v_or3_b32 = |a, b, c| a.or(b)?.or(c)?;
     AndOr: v_and_or_b32 = |a, b, c| a.and(b)?.or(c)?;
     Below: Less<u32> = |a, b| a.is_below(b)?;
-    Less: Less<i32> = |a, b| (a + SIGN.into()).is_below(b + SIGN.into())?;
-    Equal: Equal<u32> = |a, b| (a - b).is_below(1.into())?;
+    Less: Less<i32> = |a, b| is_less(a, b)?;
+    Equal: Equal<u32> = |a, b| is_equal(a, b)?;
+    BelowWide: Less<u64> = |a: Wide, b: Wide| if is_equal(a[1], b[1])? { a[0].is_below(b[0])? } else { a[1].is_below(b[1])? };
+    LessWide: Less<i64> = |a: Wide, b: Wide| if is_equal(a[1], b[1])? { a[0].is_below(b[0])? } else { is_less(a[1], b[1])? };
+    EqualWide: Equal<u64> = |a: Wide, b: Wide| is_equal(a[1], b[1])? && is_equal(a[0], b[0])?;
+}
+
+/// Runs a function for one lane, if its sources are the same in all. Divisions by a uniform value begin so.
+#[inline(always)]
+fn once<H: Host>(crew: &mut Crew<'_, H>, uop: &Uop) -> Option<()> {
+    let function = crew.code.functions[usize::from(uop.index)];
+    let (signature, mut sources, mut taken) = (function.signature(), [[0; 2]; 3], 0);
+    for (source, ty) in sources.iter_mut().zip(signature.sources) {
+        match ty.dwords() {
+            0 => break,
+            1 => source[0] = Affine::take(crew, uop, &mut taken)?.uniform()?,
+            _ => {
+                let [low, high] = Wide::take(crew, uop, &mut taken)?;
+                *source = [low.uniform()?, high.uniform()?];
+            }
+        }
+    }
+    let flag = signature.flag_in && bool::take(crew, uop, &mut taken)?;
+    // Denormal modes, negated sources and NaNs are left to the handlers.
+    let is_plain =
+        crew.mode.0 & Mode::DENORMALS == Mode::DENORMALS && !uop.options.intersects(Options::NEGATES_ANY);
+    is_plain.then_some(())?;
+    let outputs = function.apply(&Inputs::new(sources, flag, Env { mode: crew.mode, clamp: false, lane: 0 }));
+    Layout::of(signature.result).is_none_or(|layout| !layout.is_nan(join(outputs.value))).then_some(())?;
+    for dword in 0..signature.result.dwords() {
+        crew.defer(Row(uop.dst).plus(dword), outputs.value[usize::from(dword)].into());
+    }
+    if signature.flag_out {
+        outputs.flag.give(crew, uop);
+    }
+    Some(())
+}
+
+#[inline(always)]
+fn is_less(a: Affine, b: Affine) -> Option<bool> {
+    (a + SIGN.into()).is_below(b + SIGN.into())
+}
+
+#[inline(always)]
+fn is_equal(a: Affine, b: Affine) -> Option<bool> {
+    (a - b).is_below(1.into())
 }
 
 #[inline(always)]
@@ -134,7 +194,11 @@ impl Parameter for Wide {
 impl Parameter for bool {
     #[inline(always)]
     fn take<H: Host>(crew: &Crew<'_, H>, uop: &Uop, _: &mut usize) -> Option<Self> {
-        crew.halves.all_have(uop.mask, 0).then_some(false)
+        if crew.halves.all_have(uop.mask, 0) {
+            Some(false)
+        } else {
+            crew.halves.all_have(uop.mask, u32::MAX).then_some(true)
+        }
     }
 }
 
