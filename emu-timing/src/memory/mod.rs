@@ -4,6 +4,7 @@ mod banks;
 mod coalesce;
 mod extent;
 mod footprint;
+mod halo;
 mod history;
 mod level;
 mod lines;

@@ -6,6 +6,7 @@
 
 use super::extent::{Cell, Cover, Extent};
 use super::footprint::{Region, Sliver, Touch};
+use super::halo::Windows;
 use super::lines::Line;
 use crate::Plan;
 use crate::card::Cache;
@@ -51,6 +52,7 @@ struct Track {
     swept: f64,
     /// Turns a probability into a repeatable sequence.
     chance: f64,
+    windows: Windows,
     /// The slivers that were new to the sample, by half, and the bytes of all slivers less those of their misses.
     halves: [u64; 2],
     sliver_bytes: i64,
@@ -67,6 +69,8 @@ pub struct Peers {
     /// How far beyond the sample's extent the others reach, as a share of it.
     margin: f64,
     window: f64,
+    /// The device-wide bytes of all misses.
+    missed: f64,
     workgroups: f64,
     period: Option<u64>,
     /// Whether enough workgroups run at once for a hole between them to mean something.
@@ -89,6 +93,7 @@ impl Peers {
             pace,
             margin: 1.0 / resident.saturating_sub(1).max(1) as f64,
             window: 0.0,
+            missed: 0.0,
             workgroups: plan.workgroups as f64,
             period: plan.period,
             sees_holes: resident >= 4,
@@ -126,6 +131,9 @@ impl Peers {
         let is_frontier = track.extend(extent, workgroup, self.sees_holes);
         track.demand[1] += self.weight;
         track.asked += self.weight;
+        let is_halo = line.fate.is_none()
+            && track.region != Region::SCRATCH
+            && track.windows.add(workgroup, extent, track.total.bytes() as f64 / self.weight);
         let distance = u64::from((workgroup as u32).wrapping_sub(line.asker));
         let is_repeat =
             |_: &Fate| self.period.is_some_and(|period| distance > 0 && distance.is_multiple_of(period));
@@ -135,9 +143,13 @@ impl Peers {
                 track.swept = (track.swept - self.weight).max(0.0);
                 if earlier.is_miss() { Fate::Evicted } else { Fate::Present }
             }
+            None if is_halo => Fate::Present,
+            // No one else can have brought it back.
+            None if line.fate.is_some() && distance == 0 && track.is_private(self.weight) => Fate::Evicted,
             None if self.joins_slivers && track.is_neighbours(touch) => Fate::UnderWay,
             None => self.guess(index, touch, is_frontier, lifetime),
         };
+        self.missed += if fate.is_miss() { self.weight } else { 0.0 };
         (line.asker, line.fate) = (workgroup as u32, Some(fate));
         fate
     }
@@ -175,7 +187,11 @@ impl Peers {
         let share = demand(&self.tracks[index]) / self.tracks.iter().map(demand).sum::<f64>();
         let room = (self.capacity * share).max(self.capacity - others);
         let track = &mut self.tracks[index];
-        track.chance += (room / active).min(1.0);
+        // The sample's own lines are part of that share, and this one is not among them.
+        let lasting = (self.capacity * self.pace / self.missed).min(1.0);
+        let held = (room / active).min(1.0);
+        let own = (track.asked / weight * self.line as f64 * lasting / active).min(0.9 * held);
+        track.chance += (held - own) / (1.0 - own);
         if track.chance < 1.0 {
             return Fate::Evicted;
         }
@@ -201,9 +217,15 @@ impl Track {
             first_touched: 0.0,
             swept: 0.0,
             chance: 0.0,
+            windows: Windows::default(),
             halves: [0; 2],
             sliver_bytes: 0,
         }
+    }
+
+    /// Whether each line has been one workgroup's alone, nearly.
+    fn is_private(&self, weight: f64) -> bool {
+        self.windows.lines() as f64 * weight <= 1.05 * self.first_touched
     }
 
     /// Whether a line is a neighbour's to fetch. Tiles narrower than a line share it, however far apart their
