@@ -2,7 +2,7 @@
 
 use amdemu::{Binary, Checks, Device, Error, FindingKind, Kernel, Launch, Report, Result, Timing};
 
-use crate::{assert_near, cycles, launch, small};
+use crate::{assert_near, cycles, effect, launch, small};
 
 fn prebuilt(device: &Device, source: &str, name: &str) -> Kernel {
     let binary = Binary::open(kernels::prebuilt(source, &device.target())).unwrap();
@@ -92,6 +92,33 @@ fn a_sample_sees_that_each_die_keeps_its_part_of_a_sweep() -> Result<()> {
     let card = "version = 1\nbase = 'mi210'\nchip = { compute_units = 16, dies = 4 }\n\
                 l2 = { copies = 4, kib = 128 }\nmemory.read_gb_s = 100.0";
     check_sample(|| launch(&Device::from_toml(card).unwrap(), "sweeps", 0, 1 << 16).grid(8192).block(64))
+}
+
+/// Workgroups of 256 over a buffer of `words`.
+fn reader(device: &Device, name: &str, words: usize, trips: u32, parameter: u32) -> Launch<'static> {
+    let data = device.zeros::<u32>(words).unwrap();
+    effect(device, name).launch().block(256).arg(&data).arg(trips).arg(parameter)
+}
+
+/// A card whose memory is the limit for whatever misses its small L2.
+fn starved() -> Device {
+    let card = "version = 1\nbase = 'mi210'\nchip.compute_units = 16\nl2.kib = 512\nmemory.read_gb_s = 100.0";
+    Device::from_toml(card).unwrap()
+}
+
+#[test]
+fn a_sample_finds_a_halo_in_the_cache() -> Result<()> {
+    check_sample(|| reader(&small("mi210", 16), "window", 257 * 1024, 48, 0).grid(1024))
+}
+
+#[test]
+fn a_sample_knows_that_no_one_fetches_a_private_line_back() -> Result<()> {
+    check_sample(|| reader(&starved(), "twice", 1024 * 2048, 0, 2048).grid(1024))
+}
+
+#[test]
+fn a_sample_counts_its_own_lines_once_in_a_gather() -> Result<()> {
+    check_sample(|| reader(&starved(), "gather", 1 << 18, 2, 1 << 18).grid(1024))
 }
 
 #[test]
