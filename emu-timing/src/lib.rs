@@ -31,4 +31,4 @@ pub use report::{CacheUse, HotSpot, Occupancy, Performance, Roofline, Sample, Sp
 pub use workload::{Recorder, Workload};
 
 /// Raised whenever a change to the code moves cycle counts, so that stored ones are known to be stale.
-const MODEL_VERSION: u32 = 2;
+const MODEL_VERSION: u32 = 3;
