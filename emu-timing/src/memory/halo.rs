@@ -7,6 +7,16 @@ use rustc_hash::FxHashMap;
 
 use super::extent::Extent;
 
+/// Where a line lies for the workgroup that asks for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// Among those that it has asked for before.
+    Behind,
+    /// Past its share, in a window that is compact and at most twice that share.
+    Halo,
+    Elsewhere,
+}
+
 /// The lines of one allocation that each sampled workgroup was the first of the sample to ask for.
 #[derive(Default)]
 pub struct Windows {
@@ -17,18 +27,21 @@ pub struct Windows {
 }
 
 impl Windows {
-    /// Takes in a line. Returns whether it lies in a halo: past a workgroup's share of the `distinct` lines that
-    /// the sample would have fetched itself, in a window that is compact and at most twice that share.
-    pub fn add(&mut self, workgroup: u64, line: Extent, distinct: f64) -> bool {
+    /// Takes in a line that the cache has no record of. `distinct` is the sample's part of all lines so far.
+    pub fn add(&mut self, workgroup: u64, line: Extent, distinct: f64) -> Place {
         let (count, window) = self.by_workgroup.entry(workgroup).or_insert((0, line));
+        let width = window.hull(line).bytes() / line.bytes();
+        if *count >= width {
+            // The window has no gap, so the cache has forgotten this one.
+            return Place::Behind;
+        }
         (*count, *window, self.lines) = (*count + 1, window.hull(line), self.lines + 1);
-        let (count, width) = (*count as f64, (window.bytes() / line.bytes()) as f64);
-        let share = distinct / self.by_workgroup.len() as f64;
+        let (count, share) = (*count as f64, distinct / self.by_workgroup.len() as f64);
         let is_halo = count - 1.0 >= 0.95 * share
-            && width <= (2.0 * count).min(2.0 * share + 1.0)
+            && width as f64 <= (2.0 * count).min(2.0 * share + 1.0)
             && (self.lines - self.in_halos - 1) as f64 >= distinct;
         self.in_halos += u64::from(is_halo);
-        is_halo
+        if is_halo { Place::Halo } else { Place::Elsewhere }
     }
 
     pub fn lines(&self) -> u64 {

@@ -6,7 +6,7 @@
 
 use super::extent::{Cell, Cover, Extent};
 use super::footprint::{Region, Sliver, Touch};
-use super::halo::Windows;
+use super::halo::{Place, Windows};
 use super::lines::Line;
 use crate::Plan;
 use crate::card::Cache;
@@ -131,10 +131,14 @@ impl Peers {
         let is_frontier = track.extend(extent, workgroup, self.sees_holes);
         track.demand[1] += self.weight;
         track.asked += self.weight;
-        let is_halo = line.fate.is_none()
-            && track.region != Region::SCRATCH
-            && track.windows.add(workgroup, extent, track.total.bytes() as f64 / self.weight);
         let distance = u64::from((workgroup as u32).wrapping_sub(line.asker));
+        let place = match line.fate {
+            Some(_) if distance == 0 => Place::Behind,
+            None if track.region != Region::SCRATCH => {
+                track.windows.add(workgroup, extent, track.total.bytes() as f64 / self.weight)
+            }
+            _ => Place::Elsewhere,
+        };
         let is_repeat =
             |_: &Fate| self.period.is_some_and(|period| distance > 0 && distance.is_multiple_of(period));
         let fate = match line.fate.filter(is_repeat) {
@@ -143,9 +147,9 @@ impl Peers {
                 track.swept = (track.swept - self.weight).max(0.0);
                 if earlier.is_miss() { Fate::Evicted } else { Fate::Present }
             }
-            None if is_halo => Fate::Present,
+            None if place == Place::Halo => Fate::Present,
             // No one else can have brought it back.
-            None if line.fate.is_some() && distance == 0 && track.is_private(self.weight) => Fate::Evicted,
+            None if place == Place::Behind && track.is_private(self.weight) => Fate::Evicted,
             None if self.joins_slivers && track.is_neighbours(touch) => Fate::UnderWay,
             None => self.guess(index, touch, is_frontier, lifetime),
         };

@@ -113,7 +113,9 @@ fn a_sample_finds_a_halo_in_the_cache() -> Result<()> {
 
 #[test]
 fn a_sample_knows_that_no_one_fetches_a_private_line_back() -> Result<()> {
-    check_sample(|| reader(&starved(), "twice", 1024 * 2048, 0, 2048).grid(1024))
+    check_sample(|| reader(&starved(), "twice", 1024 * 2048, 0, 2048).grid(1024))?;
+    // So much comes between the two reads that the cache keeps no record of the first.
+    check_sample(|| reader(&starved(), "twice", 128 << 16, 0, 1 << 16).grid(128))
 }
 
 #[test]
