@@ -37,9 +37,10 @@ impl Windows {
         }
         (*count, *window, self.lines) = (*count + 1, window.hull(line), self.lines + 1);
         let (count, share) = (*count as f64, distinct / self.by_workgroup.len() as f64);
+        // The sample's extent may fall short by a share at each end, which is no sign of sharing.
         let is_halo = count - 1.0 >= 0.95 * share
             && width as f64 <= (2.0 * count).min(2.0 * share + 1.0)
-            && (self.lines - self.in_halos - 1) as f64 >= distinct;
+            && (self.lines - self.in_halos - 1) as f64 >= distinct + 2.0 * share;
         self.in_halos += u64::from(is_halo);
         if is_halo { Place::Halo } else { Place::Elsewhere }
     }

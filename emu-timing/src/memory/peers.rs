@@ -147,7 +147,8 @@ impl Peers {
                 track.swept = (track.swept - self.weight).max(0.0);
                 if earlier.is_miss() { Fate::Evicted } else { Fate::Present }
             }
-            None if place == Place::Halo => Fate::Present,
+            // A sample that skips workgroups knows their shares too roughly.
+            None if place == Place::Halo && self.pace == 1.0 => Fate::Present,
             // No one else can have brought it back.
             None if place == Place::Behind && track.is_private(self.weight) => Fate::Evicted,
             None if self.joins_slivers && track.is_neighbours(touch) => Fate::UnderWay,

@@ -112,6 +112,16 @@ fn a_sample_finds_a_halo_in_the_cache() -> Result<()> {
 }
 
 #[test]
+fn a_stream_has_no_halo_however_few_workgroups_are_sampled() -> Result<()> {
+    for instructions in [5_000, 20_000, 100_000] {
+        let launch = reader(&Device::new("mi210")?, "window", 1 << 24, 1, 0).grid(1 << 16);
+        let roofline = launch.sample_size(instructions).estimate()?.performance.unwrap().roofline;
+        assert_near(roofline.bytes_read as f64, f64::from(1 << 26), 0.01);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_sample_knows_that_no_one_fetches_a_private_line_back() -> Result<()> {
     check_sample(|| reader(&starved(), "twice", 1024 * 2048, 0, 2048).grid(1024))?;
     // So much comes between the two reads that the cache keeps no record of the first.
