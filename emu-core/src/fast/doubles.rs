@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x4, u32x8, u64x4};
+use fearless_simd::{f64x8, u32x16, u64x8};
 
 use super::host::Host;
 use super::lanes::Vectors;
@@ -18,14 +18,14 @@ use crate::table::op::Op;
 
 /// A function of doubles on the host's vectors, for when its flag, if it takes one, is clear.
 pub(super) trait OnVectors: Op {
-    fn on_vectors<H: Host>(a: f64x4<H>, b: f64x4<H>, c: f64x4<H>) -> f64x4<H>;
+    fn on_vectors<H: Host>(a: f64x8<H>, b: f64x8<H>, c: f64x8<H>) -> f64x8<H>;
 }
 
 macro_rules! on_vectors {
     ($($function:ty = |$a:pat_param, $b:pat_param, $c:pat_param| $result:expr;)*) => {$(
         impl OnVectors for $function {
             #[inline(always)]
-            fn on_vectors<H: Host>($a: f64x4<H>, $b: f64x4<H>, $c: f64x4<H>) -> f64x4<H> {
+            fn on_vectors<H: Host>($a: f64x8<H>, $b: f64x8<H>, $c: f64x8<H>) -> f64x8<H> {
                 $result
             }
         }
@@ -49,8 +49,8 @@ on_vectors! {
 /// Gives all ones where it holds.
 impl OnVectors for Less<f64> {
     #[inline(always)]
-    fn on_vectors<H: Host>(a: f64x4<H>, b: f64x4<H>, _: f64x4<H>) -> f64x4<H> {
-        a.simd_lt(b).select(u64x4::splat(a.simd, u64::MAX), u64x4::splat(a.simd, 0)).bitcast()
+    fn on_vectors<H: Host>(a: f64x8<H>, b: f64x8<H>, _: f64x8<H>) -> f64x8<H> {
+        a.simd_lt(b).select(u64x8::splat(a.simd, u64::MAX), u64x8::splat(a.simd, 0)).bitcast()
     }
 }
 
@@ -63,34 +63,28 @@ impl<K: OnVectors> Form for Doubles<K> {
     #[inline(always)]
     fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {
         // Written out, so that the results stay in registers.
-        let [a, b, c, d] = [
-            group::<K, H, UNIFORM>(host, operands, 0),
-            group::<K, H, UNIFORM>(host, operands, 8),
-            group::<K, H, UNIFORM>(host, operands, 16),
-            group::<K, H, UNIFORM>(host, operands, 24),
-        ];
-        let (low, high) =
-            ([a[0].combine(b[0]), c[0].combine(d[0])], [a[1].combine(b[1]), c[1].combine(d[1])]);
+        let (a, b) = (group::<K, H, UNIFORM>(host, operands, 0), group::<K, H, UNIFORM>(host, operands, 16));
+        let (low, high) = ([a[0], b[0]], [a[1], b[1]]);
         (operands.mask == 0).then_some([low, high, high])
     }
 }
 
-/// The low and high dwords of the eight lanes from `first` on.
+/// The low and high dwords of the sixteen lanes from `first` on.
 #[inline(always)]
 fn group<K: OnVectors, H: Host, const UNIFORM: u8>(
     host: H,
     operands: Operands<'_>,
     first: usize,
-) -> [u32x8<H>; 2] {
-    let mut sources = [[f64x4::splat(host, 0.0); 2]; 3];
+) -> [u32x16<H>; 2] {
+    let mut sources = [[f64x8::splat(host, 0.0); 2]; 3];
     for (index, source) in sources.iter_mut().enumerate() {
         let [low, high] = operands.rows[index];
         *source = if UNIFORM >> index & 1 != 0 {
-            [f64x4::splat(host, f64::from_bits(operands.scalars[index])); 2]
+            [f64x8::splat(host, f64::from_bits(operands.scalars[index])); 2]
         } else {
             host.join(
-                u32x8::from_slice(host, &low[first..][..8]),
-                u32x8::from_slice(host, &high[first..][..8]),
+                u32x16::from_slice(host, &low[first..][..16]),
+                u32x16::from_slice(host, &high[first..][..16]),
             )
         };
     }

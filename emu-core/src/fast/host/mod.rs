@@ -5,7 +5,7 @@
 mod x86;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Fallback, f32x16, f64x4, u32x8, u32x16};
+use fearless_simd::{Fallback, f32x16, f64x8, u32x16};
 
 use super::kernel::{Job, Kernels, Results};
 use super::lanes::{Vectors, is_set};
@@ -51,16 +51,16 @@ pub(super) trait Host: Simd {
         (a + b + (c + d)).is_nan().any_true()
     }
 
-    /// The doubles of eight lanes, in whatever order is cheapest.
+    /// The doubles of sixteen lanes, in whatever order is cheapest.
     #[inline(always)]
-    fn join(self, low: u32x8<Self>, high: u32x8<Self>) -> [f64x4<Self>; 2] {
+    fn join(self, low: u32x16<Self>, high: u32x16<Self>) -> [f64x8<Self>; 2] {
         [low.zip_low(high).bitcast(), low.zip_high(high).bitcast()]
     }
 
     /// The inverse of [`Self::join`].
     #[inline(always)]
-    fn split(self, [first, second]: [f64x4<Self>; 2]) -> [u32x8<Self>; 2] {
-        let (first, second): (u32x8<Self>, u32x8<Self>) = (first.bitcast(), second.bitcast());
+    fn split(self, [first, second]: [f64x8<Self>; 2]) -> [u32x16<Self>; 2] {
+        let (first, second): (u32x16<Self>, u32x16<Self>) = (first.bitcast(), second.bitcast());
         [first.unzip_low(second), first.unzip_high(second)]
     }
 }

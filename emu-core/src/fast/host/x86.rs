@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Avx2, Avx512, f64x4, u32x8, u32x16};
+use fearless_simd::{Avx2, Avx512, f64x4, f64x8, u32x8, u32x16};
 
 use super::Host;
 use crate::fast::kernel::{Job, Kernels, Results};
@@ -31,12 +31,37 @@ macro_rules! calls {
     };
 }
 
+/// Shuffles that pick two dwords of each source's four.
+const EVEN: i32 = 0b10_00_10_00;
+const ODD: i32 = 0b11_01_11_01;
+
+/// Its shuffles stay within 128 bits: the portable forms cross them, and take half as long again.
 impl Host for Avx512 {
     calls!(
         "adx,aes,avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma,avx512vbmi,avx512vbmi2,avx512vl,\
         avx512vnni,avx512vpopcntdq,bmi1,bmi2,cmpxchg16b,fma,fxsr,gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed,\
         sha,vaes,vpclmulqdq,xsave,xsavec,xsaveopt,xsaves"
     );
+
+    #[inline(always)]
+    fn join(self, low: u32x16<Self>, high: u32x16<Self>) -> [f64x8<Self>; 2] {
+        let (low, high) = (low.into(), high.into());
+        // SAFETY: see the module.
+        unsafe {
+            let (first, second) = (_mm512_unpacklo_epi32(low, high), _mm512_unpackhi_epi32(low, high));
+            [_mm512_castsi512_pd(first).simd_into(self), _mm512_castsi512_pd(second).simd_into(self)]
+        }
+    }
+
+    #[inline(always)]
+    fn split(self, [first, second]: [f64x8<Self>; 2]) -> [u32x16<Self>; 2] {
+        // SAFETY: see the module.
+        unsafe {
+            let (a, b) = (_mm512_castpd_ps(first.into()), _mm512_castpd_ps(second.into()));
+            let (low, high) = (_mm512_shuffle_ps::<EVEN>(a, b), _mm512_shuffle_ps::<ODD>(a, b));
+            [_mm512_castps_si512(low).simd_into(self), _mm512_castps_si512(high).simd_into(self)]
+        }
+    }
 }
 
 /// Keeps the compiler from making a masked store of a blend.  AMD hosts run those slowly.
@@ -116,23 +141,30 @@ impl Host for Avx2 {
     }
 
     #[inline(always)]
-    fn join(self, low: u32x8<Self>, high: u32x8<Self>) -> [f64x4<Self>; 2] {
-        let (low, high) = (low.into(), high.into());
-        // SAFETY: see the module.
-        unsafe {
-            let (first, second) = (_mm256_unpacklo_epi32(low, high), _mm256_unpackhi_epi32(low, high));
-            [_mm256_castsi256_pd(first).simd_into(self), _mm256_castsi256_pd(second).simd_into(self)]
+    fn join(self, low: u32x16<Self>, high: u32x16<Self>) -> [f64x8<Self>; 2] {
+        let [a, b, c, d] = quarters([low, high]);
+        macro_rules! doubles {
+            ($low:ident, $high:ident) => {
+                f64x4::simd_from(self, _mm256_castsi256_pd(_mm256_unpacklo_epi32($low, $high)))
+                    .combine(f64x4::simd_from(self, _mm256_castsi256_pd(_mm256_unpackhi_epi32($low, $high))))
+            };
         }
+        // SAFETY: see the module.
+        unsafe { [doubles!(a, c), doubles!(b, d)] }
     }
 
     #[inline(always)]
-    fn split(self, [first, second]: [f64x4<Self>; 2]) -> [u32x8<Self>; 2] {
+    fn split(self, [first, second]: [f64x8<Self>; 2]) -> [u32x16<Self>; 2] {
+        let [a, b, c, d] = quarters([first.bitcast(), second.bitcast()]);
+        macro_rules! dwords {
+            ($which:ident, $a:ident, $b:ident) => {{
+                let picked = _mm256_shuffle_ps::<$which>(_mm256_castsi256_ps($a), _mm256_castsi256_ps($b));
+                u32x8::simd_from(self, _mm256_castps_si256(picked))
+            }};
+        }
         // SAFETY: see the module.
         unsafe {
-            let (a, b) = (_mm256_castpd_ps(first.into()), _mm256_castpd_ps(second.into()));
-            let (low, high) =
-                (_mm256_shuffle_ps::<0b10_00_10_00>(a, b), _mm256_shuffle_ps::<0b11_01_11_01>(a, b));
-            [_mm256_castps_si256(low).simd_into(self), _mm256_castps_si256(high).simd_into(self)]
+            [dwords!(EVEN, a, b).combine(dwords!(EVEN, c, d)), dwords!(ODD, a, b).combine(dwords!(ODD, c, d))]
         }
     }
 }
