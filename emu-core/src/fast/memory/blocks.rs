@@ -142,9 +142,15 @@ fn put<H: Host, E: Element>(host: H, half: &mut Half, data: Row, exec: u32, [a, 
 
 #[inline(always)]
 fn get<H: Host, E: Element>(host: H, half: &Half, data: Row, index: usize) -> Group<H> {
-    let mut group = [u32x8::splat(host, 0); 4];
-    for (dword, lanes) in group[..E::DWORDS].iter_mut().enumerate() {
-        *lanes = u32x8::from_slice(host, &half.row(data.plus(dword as u8))[8 * index..][..8]);
+    // Written out: a loop leaves the group on the stack, where wide copies of it stall on narrower stores.
+    macro_rules! dword {
+        ($dword:literal) => {
+            if E::DWORDS > $dword {
+                u32x8::from_slice(host, &half.row(data.plus($dword))[8 * index..][..8])
+            } else {
+                u32x8::splat(host, 0)
+            }
+        };
     }
-    group
+    [dword!(0), dword!(1), dword!(2), dword!(3)]
 }
