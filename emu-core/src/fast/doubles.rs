@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u32x16, u64x8};
 
 use super::host::Host;
-use super::lanes::Vectors;
+use super::lanes::{Vectors, load};
 use super::shortcut::{fms_f64, fnma_f64, sub_f64, subrev_f64};
 use super::vector::{Form, Operands};
 use crate::Type;
@@ -63,18 +63,18 @@ impl<K: OnVectors> Form for Doubles<K> {
     #[inline(always)]
     fn evaluate<H: Host, const UNIFORM: u8>(host: H, operands: Operands<'_>) -> Option<[Vectors<H>; 3]> {
         // Written out, so that the results stay in registers.
-        let (a, b) = (group::<K, H, UNIFORM>(host, operands, 0), group::<K, H, UNIFORM>(host, operands, 16));
+        let (a, b) = (group::<K, H, UNIFORM>(host, operands, 0), group::<K, H, UNIFORM>(host, operands, 1));
         let (low, high) = ([a[0], b[0]], [a[1], b[1]]);
         (operands.mask == 0).then_some([low, high, high])
     }
 }
 
-/// The low and high dwords of the sixteen lanes from `first` on.
+/// The low and high dwords of a half's first or second sixteen lanes.
 #[inline(always)]
 fn group<K: OnVectors, H: Host, const UNIFORM: u8>(
     host: H,
     operands: Operands<'_>,
-    first: usize,
+    chunk: usize,
 ) -> [u32x16<H>; 2] {
     let mut sources = [[f64x8::splat(host, 0.0); 2]; 3];
     for (index, source) in sources.iter_mut().enumerate() {
@@ -82,10 +82,7 @@ fn group<K: OnVectors, H: Host, const UNIFORM: u8>(
         *source = if UNIFORM >> index & 1 != 0 {
             [f64x8::splat(host, f64::from_bits(operands.scalars[index])); 2]
         } else {
-            host.join(
-                u32x16::from_slice(host, &low[first..][..16]),
-                u32x16::from_slice(host, &high[first..][..16]),
-            )
+            host.join(load(host, low)[chunk], load(host, high)[chunk])
         };
     }
     let [a, b, c] = sources;

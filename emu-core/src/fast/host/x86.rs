@@ -35,7 +35,7 @@ macro_rules! calls {
 const EVEN: i32 = 0b10_00_10_00;
 const ODD: i32 = 0b11_01_11_01;
 
-/// Its shuffles stay within 128 bits: the portable forms cross them, and take half as long again.
+/// Its shuffles stay within 128 bits: the portable forms keep the lanes in order, which nothing needs.
 impl Host for Avx512 {
     calls!(
         "adx,aes,avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma,avx512vbmi,avx512vbmi2,avx512vl,\

@@ -142,15 +142,13 @@ fn put<H: Host, E: Element>(host: H, half: &mut Half, data: Row, exec: u32, [a, 
 
 #[inline(always)]
 fn get<H: Host, E: Element>(host: H, half: &Half, data: Row, index: usize) -> Group<H> {
-    // Written out: a loop leaves the group on the stack, where wide copies of it stall on narrower stores.
-    macro_rules! dword {
-        ($dword:literal) => {
-            if E::DWORDS > $dword {
-                u32x8::from_slice(host, &half.row(data.plus($dword))[8 * index..][..8])
-            } else {
-                u32x8::splat(host, 0)
-            }
-        };
+    let mut group = [u32x8::splat(host, 0); 4];
+    #[allow(
+        clippy::needless_range_loop,
+        reason = "an iterator copies the group through the stack, which stalls"
+    )]
+    for dword in 0..E::DWORDS {
+        group[dword] = u32x8::from_slice(host, &half.row(data.plus(dword as u8))[8 * index..][..8]);
     }
-    [dword!(0), dword!(1), dword!(2), dword!(3)]
+    group
 }
