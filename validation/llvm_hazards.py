@@ -77,8 +77,8 @@ def compiled(run: Run, passes: str) -> dict[str, list[str]]:
     functions = re.findall(r"^---\nname:.*?^\.\.\.\n", mir, re.DOTALL | re.MULTILINE)
     # LLVM assumes the worst of inline assembly, while the checker sees what it is.
     text = printed([function for function in functions if "INLINEASM" not in function])
-    # Many tests broadcast a block that does not exist.
-    text = text.replace(" cbsz:1 abid:2", "")
+    # Many tests broadcast blocks that do not exist.
+    text = text.replace(" cbsz:1 abid:2 blgp:3", "")
     return {
         name: re.findall(r"^\s*(\.LBB\w+:|[a-z][^;\n]*)", body, re.MULTILINE)
         for name, body in re.findall(r"^(\w+):\n(.*?)^\.Lfunc_end", text, re.DOTALL | re.MULTILINE)
@@ -150,8 +150,10 @@ def outcomes(amdemu: str, run: Run, bodies: list[Mutant], is_set: bool = False) 
 
 def judge(amdemu: str, run: Run, mutant: Mutant) -> str:
     """For one that got no finding beside others, which may need another path or its own VGPR count."""
-    labels = [line[:-1] for line in mutant.lines if line.endswith(":")]
-    paths = [mutant, *(replace(mutant, lines=(f"s_branch {label}", *mutant.lines)) for label in labels)]
+    # A block that nothing reaches counts for LLVM too.
+    starts = [at + 1 for at, line in enumerate(mutant.lines) if line.startswith(("s_branch", "s_endpgm"))]
+    entered = [("s_branch .LBBentry", *mutant.lines[:at], ".LBBentry:", *mutant.lines[at:]) for at in starts]
+    paths = [mutant, *(replace(mutant, lines=lines) for lines in entered)]
     paths.append(
         replace(mutant, lines=tuple(re.sub(r"s_cbranch_\w+", "s_branch", it) for it in mutant.lines))
     )
