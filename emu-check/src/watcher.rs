@@ -202,6 +202,12 @@ impl<'a> Watcher<'a> {
     }
 
     fn follow_vectorized(&mut self, index: usize, wave: &Wave, accesses: &[Access]) {
+        // Entering the large function costs more than a run of arithmetic takes.
+        if self.planned[self.running.0].run.events.is_empty() {
+            return self.with_context(index, wave, |checkers, plan, state, context| {
+                checkers.after(plan, state, context)
+            });
+        }
         self.launch.kernel.config.simd.vectorize(
             #[inline(always)]
             || self.follow(index, wave, accesses),

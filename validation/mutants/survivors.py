@@ -24,6 +24,9 @@ UNSHARED = "what stays in flight is shared with no wave that could then overtake
 ONE_CACHE = "the waves that share it use one cache, in order"
 REASONS = [IDLE, COVERED, OTHER_LANES, UNSHARED, ONE_CACHE, UNEXPLAINED]
 
+# The most wait states that the guides ask for on these targets.
+LONGEST_WAIT = 19
+
 WaveId = tuple[int, int]
 
 
@@ -201,7 +204,26 @@ def explain_barrier(trace: Trace, mutation: Mutation) -> str:
     return "no two waves share a byte across it alone"
 
 
-def explain_nop(target: str, mutation: Mutation) -> str:
+def wait_states(text: str) -> int:
+    return int(text.split()[1]) + 1 if text.startswith("s_nop") else int(bool(text))
+
+
+def gaps_after_matrices(trace: Trace, mutation: Mutation) -> Iterator[int]:
+    """Each time that the mutant runs, the wait states from the last matrix instruction to its end."""
+    for steps in trace.waves.values():
+        gap = LONGEST_WAIT
+        for step in steps:
+            is_mutant = step.pc == mutation.line.pc
+            gap = 0 if "mfma" in step.text else gap + wait_states(mutation.text if is_mutant else step.text)
+            if is_mutant:
+                yield gap
+
+
+def explain_nop(trace: Trace, mutation: Mutation) -> str:
+    target = trace.target
+    # Only matrix instructions ask for more than five.
+    if wait_states(mutation.text) >= 5 and min(gaps_after_matrices(trace, mutation)) >= LONGEST_WAIT:
+        return "LLVM waits longer than any rule asks"
     at = mutation.function.index(mutation.line)
     neighbours = [mutation.function[at + side].text for side in (-1, 1)]
     for unit in (r"s_(buffer_)?load", r"(global|flat|buffer|scratch)_"):
@@ -249,7 +271,7 @@ def explain_scope(trace: Trace, mutation: Mutation) -> str:
 
 def explain(trace: Trace, mutation: Mutation) -> str:
     if mutation.family == "s_nop":
-        return explain_nop(trace.target, mutation)
+        return explain_nop(trace, mutation)
     explainers = {
         "s_waitcnt": explain_wait,
         "s_barrier": explain_barrier,

@@ -44,9 +44,13 @@ impl Checker for Barriers {
         run.insts.iter().any(|(_, inst)| matches!(inst.row.action, Action::Barrier))
     }
 
-    fn start(&mut self, group: &mut Self::Group, _: &mut Members<'_>, waves: &[Wave]) {
+    fn start(&mut self, group: &mut Self::Group, members: &mut Members<'_>, waves: &[Wave]) {
+        // In GCC's kernels, which keep stacks so, a thread is a wave and its lanes are only a vector.
+        let threads = if members.launch.kernel.stacks.is_some() { 0 } else { u64::MAX };
         group.clear();
-        group.extend(waves.iter().map(|wave| WaveState { lanes: wave.exec(), ..WaveState::default() }));
+        group.extend(
+            waves.iter().map(|wave| WaveState { lanes: wave.exec() & threads, ..WaveState::default() }),
+        );
     }
 
     #[inline(always)]

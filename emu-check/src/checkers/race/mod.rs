@@ -120,8 +120,8 @@ impl Checker for Races {
 
     #[inline(always)]
     fn event(&mut self, plan: &Self::Plan, group: &mut Group, context: &mut Context<'_>, event: &Event<'_>) {
-        self.ran_out_of_time |= context.in_flight.now() == InFlight::LAST_TIME;
         for access in event.accesses {
+            self.ran_out_of_time |= context.in_flight.now() == InFlight::LAST_TIME;
             match access.request.space {
                 Space::Lds if self.checks_lds => self.lds(&plan[event.number], group, context, event, access),
                 Space::Global if self.checks_global => {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use emu_core::Wave;
 use emu_isa::ops::{Action, CrossLane};
-use emu_mem::{Allocation, Space};
+use emu_mem::{Access, Allocation, Space};
 use rustc_hash::FxHashMap;
 
 use self::flow::Flow;
@@ -25,6 +25,7 @@ use self::shadow::{MemoryShadow, WaveShadow};
 use self::transfer::{Operands, Transfer};
 use super::range::OUT_OF_RANGE;
 use crate::common::inst::{memory_op, writes};
+use crate::common::pieces::extent;
 use crate::common::{Checker, Context, Event, Kind, Launch, Members, Run};
 
 #[derive(Clone)]
@@ -129,6 +130,22 @@ impl Checker for Undefined {
     fn event(&mut self, plan: &Plan, group: &mut Group, context: &mut Context<'_>, event: &Event<'_>) {
         let Some(operands) = &plan.operands[event.number] else { return };
         let (kernel, shadow) = (&context.launch.kernel, &mut group.waves[context.index]);
+        let is_defined = |access: &Access| match access.request.space {
+            _ if access.out_of_range != 0 => false,
+            Space::Lds => group.lds.is_defined(extent(access)),
+            Space::Scratch => false,
+            Space::Global => self
+                .allocations
+                .get(&access.allocation)
+                .is_some_and(|it| !it.as_ref().is_some_and(|it| it.may_be_undefined())),
+        };
+        // Nearly always, no undefined bit is anywhere near.
+        if operands.op.d16.is_none()
+            && event.accesses.iter().all(is_defined)
+            && (event.accesses.is_empty() || shadow.union(&operands.data) == 0)
+        {
+            return operands.results.define(shadow, context.exec);
+        }
         let mut transfer = Transfer::new(context, event, operands, shadow, &mut self.origins);
         for access in event.accesses {
             match access.request.space {
