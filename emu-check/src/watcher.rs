@@ -274,7 +274,12 @@ impl Observer for Watcher<'_> {
         }
         group.refused[index] = 0;
         self.running = (number as usize, wave.exec());
-        self.with_context(index, wave, All::before);
+        self.with_context(
+            index,
+            wave,
+            #[inline(always)]
+            |checkers, plan, state, context| checkers.before(plan, state, context),
+        );
         count
     }
 

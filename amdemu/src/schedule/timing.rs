@@ -87,7 +87,7 @@ impl<'a> LaunchTiming<'a> {
     /// How many workgroups are left out, since only the sample runs.
     pub fn left_out(&self) -> u64 {
         let is_sample_only = self.job.effort == Effort::Estimate && self.is_recorded();
-        if is_sample_only { self.job.workgroups - self.plan.recorded() } else { 0 }
+        if is_sample_only { self.job.workgroups - self.plan.positions() } else { 0 }
     }
 
     /// A launch takes the device's caches while it is timed, so one that overlaps it starts cold.

@@ -245,7 +245,7 @@ impl Transfer<'_, '_> {
 }
 
 /// Applies one of the atomics that take one value, in a loop of its own.
-#[inline(always)]
+#[inline(never)]
 fn update(
     atomic: Atomic,
     operands: Operands,

@@ -59,15 +59,21 @@ pub(crate) fn issue(slot: &Slot, plan: &Plan, context: &mut Context<'_>, work: &
     }
 }
 
-/// Runs `inst`, which is what [`reference::as_issued`] made of the instruction that has `plan`.
-#[inline(always)]
-pub(crate) fn execute(
+/// [`execute`], compiled once for all observers.
+#[inline(never)]
+pub(crate) fn execute_apart(
     inst: &Inst,
     is_moved: bool,
     plan: &Plan,
     context: &mut Context<'_>,
     work: &mut Work,
 ) -> Executed {
+    execute(inst, is_moved, plan, context, work)
+}
+
+/// Runs `inst`, which is what [`reference::as_issued`] made of the instruction that has `plan`.
+#[inline(always)]
+fn execute(inst: &Inst, is_moved: bool, plan: &Plan, context: &mut Context<'_>, work: &mut Work) -> Executed {
     let simd = context.shared.config.simd;
     let done = match (inst.row.action, plan) {
         (Action::Scalar(function), _) => return salu::execute(function, inst, context).map(|()| Flow::Next),

@@ -267,12 +267,14 @@ impl Start {
         });
         let (lanes, mut sgprs) = (self.program.wave_size().lanes(), self.waves[0].sgprs);
         sgprs[..DATA as usize].fill_with(|| random.pick(&NEAR_WRAPS));
+        let is_partial = random.one_in(3);
         for (index, wave) in self.waves.iter_mut().enumerate() {
             wave.vgprs =
                 ids.iter().map(|id| Lanes::from_fn(|lane| id((index * lanes + lane) as u32))).collect();
             wave.global.clear();
             if !random.one_in(12) {
-                (wave.sgprs, wave.exec, wave.mode) = (sgprs, u64::MAX, Mode::DEFAULT);
+                let exec = if is_partial { wave.exec } else { u64::MAX };
+                (wave.sgprs, wave.exec, wave.mode) = (sgprs, exec, Mode::DEFAULT);
             }
         }
         self

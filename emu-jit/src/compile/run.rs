@@ -57,7 +57,7 @@ pub(super) fn emit(
             let home = allocator.new_home(value);
             allocator.host.copy(Class::Scalar, Place::Memory(home), Place::Constant(0));
         }
-        let cover = if stage == STRIPS { cover } else { Cover { ways: 1, exec: None, ..cover } };
+        let cover = if stage == STRIPS { cover } else { Cover { ways: 1, ..cover } };
         let labels = (stage % 2 == 1).then(|| begin_loop(allocator.host, cover));
         for &(_, value) in nodes {
             node(&mut allocator, run, position, value, target, stubs)?;

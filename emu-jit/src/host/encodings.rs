@@ -11,7 +11,7 @@ use crate::ir::Binary::*;
 use crate::ir::Class::{Mask as M, Scalar as S, Vector as V};
 use crate::ir::{self, *};
 
-fn operations() -> Vec<(Op, &'static [Class])> {
+fn operations(shape: Shape) -> Vec<(Op, &'static [Class])> {
     let (both, shifts) = ([false, true], [ir::Shift::Left, ir::Shift::Right, ir::Shift::RightSigned]);
     let mut all: Vec<(Op, &[Class])> = vec![
         (Op::Choose, &[S, S, S]),
@@ -54,6 +54,9 @@ fn operations() -> Vec<(Op, &'static [Class])> {
         );
         add(&[S], &[Op::Extend { is_signed: it }, Op::Load(part)]);
         add(&[S, V], &[Op::Store(part)]);
+        if shape.masks_stores {
+            add(&[S, V, V], &[Op::Store(part)]);
+        }
         add(&[M], &[Op::ZipMask { is_second: it }]);
         add(&[M, V, V], &[Op::Select(precision)]);
         add(&[V], &both.map(|is_second| Op::Widen { from: dword, is_second }));
@@ -86,7 +89,7 @@ fn listing(mut host: Box<dyn Assembler>, flags: &[&str]) -> String {
     let register = |host: &dyn Assembler, class: Class, index: usize| {
         (0..128).filter(|bit| host.registers(class) >> bit & 1 != 0).nth(index).unwrap_or(FIRST_VECTOR)
     };
-    for (op, classes) in operations() {
+    for (op, classes) in operations(host.shape()) {
         begin(&mut *host, format!("{op:?}"));
         let operands: Vec<_> = (1..)
             .zip(classes)

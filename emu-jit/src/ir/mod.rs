@@ -50,6 +50,8 @@ pub struct Shape {
     pub compares_unsigned: bool,
     /// Whether [`Op::Shuffle`] takes the places of bytes instead, each within the vector.
     pub shuffles_bytes: bool,
+    /// Whether [`Op::Store`] can leave dwords out.
+    pub masks_stores: bool,
 }
 
 pub struct Graph {

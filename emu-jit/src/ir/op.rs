@@ -298,6 +298,7 @@ pub enum Op {
     Put {
         offset: i32,
     },
+    /// With a third operand, it stores only the dwords whose top bit is set there.
     Store(Part),
     /// Leaves through an exit unless the condition holds. Any later operands go into the exit's report.
     Guard {

@@ -1,6 +1,6 @@
 //! Building vectors and masks.
 
-use super::{Binary, Float, Graph, Node, Op, Precision, Relation, Shift, Simple, Value};
+use super::{Binary, Float, Graph, Node, Op, PROLOGUE, Precision, Relation, Shift, Simple, Value};
 
 const DWORD: u64 = u32::MAX as u64;
 
@@ -38,6 +38,11 @@ impl Graph {
             Some(known) => self.lanes(known as u32),
             None => self.add(Op::Splat, &[scalar]),
         }
+    }
+
+    /// Whether an integer is the same in every lane of the wave.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self[value].stage == PROLOGUE && !matches!(self[value].op, Op::Ramp { .. })
     }
 
     /// The mask and the two constants that a vector is selected from. Compilers scale operands that way, and what is

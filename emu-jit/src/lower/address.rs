@@ -7,7 +7,7 @@ use emu_mem::Space;
 use rustc_hash::FxHashMap;
 
 use super::Builder;
-use crate::ir::{Binary, Condition, Count, Graph, Op, PROLOGUE, Relation, STRIPS, Test, Value};
+use crate::ir::{Binary, Condition, Count, Graph, Op, PROLOGUE, Relation, STRIPS, Shift, Test, Value};
 use crate::layout::{Reason, Site, Window, field};
 
 const SIGN: u32 = 1 << 31;
@@ -45,6 +45,8 @@ pub(super) struct Group {
 #[derive(Default)]
 pub(super) struct Groups {
     known: FxHashMap<Address, Group>,
+    /// What [`Builder::first_of`] has found.
+    firsts: FxHashMap<(Value, u8), Value>,
     /// The bytes that each group in LDS or scratch reaches.
     local: Vec<Range<i32>>,
     /// The spaces that the run has stored to.
@@ -89,17 +91,39 @@ impl Builder<'_, '_> {
     }
 
     /// Where the strip's first lane would be, as a scalar, given that lanes are `stride` apart.
+    ///
+    /// Addresses mostly come from one index, by shifts and by adding what is the same in all lanes. They then share
+    /// that index's guard.
     fn first_of(&mut self, offsets: Value, stride: u8) -> Value {
-        // Scratch at one private address has its stride by construction.
-        let numbers = self.lane_numbers(stride.into());
-        if let (Op::Vector(Binary::Add), [start, last, _]) = self.g.parts(offsets)
-            && last == numbers
-            && self.g[start].stage == PROLOGUE
-        {
-            let (start, lane) = (self.first_of(start, 0), self.g.add_from(STRIPS, Op::Lane, &[]));
-            let distance = self.g.wide_with(Binary::Mul, lane, stride.into());
-            return self.g.scalar(Binary::Add, false, start, distance);
+        if let Some(&first) = self.groups.firsts.get(&(offsets, stride)) {
+            return first;
         }
+        let first = match self.g.parts(offsets) {
+            _ if stride > 0 && offsets == self.lane_numbers(stride.into()) => {
+                let lane = self.g.add_from(STRIPS, Op::Lane, &[]);
+                self.g.wide_with(Binary::Mul, lane, stride.into())
+            }
+            (Op::Vector(op @ (Binary::Add | Binary::Sub)), [a, b, _]) if self.g.is_uniform(b) => {
+                let (a, b) = (self.first_of(a, stride), self.first_of(b, 0));
+                self.g.scalar(op, false, a, b)
+            }
+            (Op::Vector(Binary::Add), [a, b, _]) if self.g.is_uniform(a) => {
+                let (a, b) = (self.first_of(a, 0), self.first_of(b, stride));
+                self.g.scalar(Binary::Add, false, a, b)
+            }
+            (Op::ShiftBy(Shift::Left, count), [a, ..])
+                if u32::from(stride).trailing_zeros() >= count.into() =>
+            {
+                let a = self.first_of(a, stride.unbounded_shr(count.into()));
+                let count = self.g.constant(count.into());
+                self.g.scalar(Binary::Shift(Shift::Left), false, a, count)
+            }
+            _ => self.guarded_first_of(offsets, stride),
+        };
+        *self.groups.firsts.entry((offsets, stride)).or_insert(first)
+    }
+
+    fn guarded_first_of(&mut self, offsets: Value, stride: u8) -> Value {
         let ramp =
             if stride == 0 { self.g.lanes(0) } else { self.g.add(Op::Ramp { step: stride.into() }, &[]) };
         let (levelled, mut lane) = (self.g.vector(Binary::Sub, offsets, ramp), self.g.constant(0));

@@ -8,7 +8,7 @@ use emu_mem::Space;
 
 use super::Builder;
 use super::address::{Address, Group};
-use crate::ir::{Binary, Op, PROLOGUE, Part, Relation, STRIPS, Shift, Value};
+use crate::ir::{Binary, Op, Part, Relation, STRIPS, Shift, Value};
 use crate::layout::{Call, Logged, Reason, temporary};
 
 /// Consecutive bytes of each lane.
@@ -118,13 +118,16 @@ impl Builder<'_, '_> {
 
     /// The distance to guess between the addresses of neighbouring lanes.
     pub(super) fn stride(&self, op: MemoryOp, low: Value) -> Option<u8> {
-        let (mut strides, is_uniform) = (self.facts().strides(), self.g[low].stage == PROLOGUE);
+        let (mut strides, is_uniform) = (self.facts().strides(), self.g.is_uniform(low));
         let is_dense = strides.clone().any(|stride| stride == op.bytes);
         match op.kind {
             AccessKind::Load if is_uniform => Some(0),
             AccessKind::Load if is_dense => Some(op.bytes),
             AccessKind::Load => strides.find(|&stride| stride == 0 || stride >= op.bytes.min(4)),
-            _ => (is_dense && self.is_full && op.bytes >= 4 && !is_uniform).then_some(op.bytes),
+            _ if op.bytes < 4 || is_uniform => None,
+            _ if self.is_full => is_dense.then_some(op.bytes),
+            // A lane that stores alone has every stride, and its strip may not fit the buffer.
+            _ => (self.g.shape.masks_stores && strides.eq([op.bytes])).then_some(op.bytes),
         }
     }
 
@@ -148,8 +151,8 @@ impl Builder<'_, '_> {
                     self.g.add(Op::LoadNarrow { offset, bytes: stride }, &operands)
                 }
                 Some(stride) => {
-                    // Dwords within one stride of the group's first come from the same vectors.
-                    let within = (offset - group.anchor) % i32::from(stride);
+                    // Dwords within one stride of the group's first, or the request's, come from the same vectors.
+                    let within = (offset - group.anchor.min(request.offset)) % i32::from(stride);
                     let component = if within > 0 && within % 4 == 0 { within / 4 } else { 0 };
                     let offset = offset - 4 * component;
                     self.cover(address.space, group, offset..offset + i32::from(stride) * lanes);
@@ -244,18 +247,7 @@ impl Builder<'_, '_> {
         let group = self.group(address, offset);
         if let Some(stride) = address.stride {
             self.cover(address.space, group, offset..offset + i32::from(stride) * self.g.shape.lanes as i32);
-            let parts = self.interleaved(&data);
-            let (pointers, first, stage) =
-                (self.keep(&[group.pointer])?, self.keep(&parts)?, self.next_stage(true)?);
-            let pointer = self.g.add_from(stage, Op::ReadScalar(temporary(pointers.into())), &[]);
-            for index in 0..stride / 4 {
-                let part = self.g.add_from(
-                    stage,
-                    Op::ReadVector(temporary(usize::from(first) + usize::from(index))),
-                    &[],
-                );
-                self.effect(stage, Op::Store(Part { offset, stride, index }), &[pointer, part]);
-            }
+            self.store_strips(group, Part { offset, stride, index: 0 }, &data)?;
         } else {
             self.cover(address.space, group, offset..offset + i32::from(bytes));
             let call =
@@ -264,6 +256,25 @@ impl Builder<'_, '_> {
             self.call(call, &[pointer, self.exec])?;
         }
         self.log(request, group, &data)
+    }
+
+    /// Stores the lanes' consecutive dwords, in a loop of their own.
+    fn store_strips(&mut self, group: Group, first: Part, data: &[Value]) -> Option<()> {
+        let mut rows = self.interleaved(data);
+        if !self.is_full {
+            let [set, clear] = [u32::MAX, 0].map(|dword| self.g.lanes(dword));
+            rows.push(self.g.select(self.active, set, clear));
+        }
+        let (pointer, row, stage) = (self.keep(&[group.pointer])?, self.keep(&rows)?, self.next_stage(true)?);
+        let pointer = self.g.add_from(stage, Op::ReadScalar(temporary(pointer.into())), &[]);
+        let read = |row| self.g.add_from(stage, Op::ReadVector(temporary(row)), &[]);
+        let rows: Vec<_> = (row.into()..).take(rows.len()).map(read).collect();
+        let masks = rows.get(data.len()).map(|&mask| self.interleaved(&vec![mask; data.len()]));
+        for (index, &part) in rows[..data.len()].iter().enumerate() {
+            let mask = masks.as_ref().map_or(Value::NONE, |masks| masks[index]);
+            self.effect(stage, Op::Store(Part { index: index as u8, ..first }), &[pointer, part, mask]);
+        }
+        Some(())
     }
 
     fn call(&mut self, call: Call, arguments: &[Value]) -> Option<()> {

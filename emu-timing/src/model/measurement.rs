@@ -97,6 +97,11 @@ impl Measurement {
         self.sites.iter().map(|site| site.tally.count).sum()
     }
 
+    /// Each resource, and the cycles for which it was in use.
+    pub fn busy(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        self.own_busy.iter().chain(&self.shared_busy).copied()
+    }
+
     /// The cycles that a timed wave spent on an instruction, on average.
     pub fn cycles_per_instruction(&self) -> f64 {
         self.sites.iter().map(Site::cycles).sum::<u64>() as f64 / self.instructions().max(1) as f64

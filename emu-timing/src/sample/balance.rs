@@ -30,8 +30,9 @@ pub struct Balance {
 impl Balance {
     /// Times at least `detail` instructions.
     pub fn new(job: &Job<'_>, traces: &[GroupTrace], detail: u64) -> Self {
-        let (recorded, lines) =
-            traces.iter().fold((0, 0), |sums, it| (sums.0 + it.recorded, sums.1 + it.lines));
+        let (recorded, lines) = traces
+            .iter()
+            .fold((0, 0), |sums, it| (sums.0 + it.recorded.instructions, sums.1 + it.recorded.lines));
         let (dies, all) = (job.dies(), job.units().div_ceil(job.dies()));
         let wanted = detail.max(recorded / LEAST_SHARE).max(lines / LINES_PER_INSTRUCTION);
         // Following saves too little unless it halves the work.
@@ -88,7 +89,7 @@ fn factors(job: &Job<'_>, traces: &[GroupTrace], units: &[Vec<usize>]) -> [f64; 
         for (ends, groups) in ends.iter_mut().zip([&real, &timed]) {
             ends[0] = ends[0]
                 .max(last_end(groups.iter().map(|it| it.longest + WAVE_OVERHEAD), count * job.slots()));
-            ends[1] = ends[1].max(last_end(groups.iter().map(|it| it.work() + overhead), count));
+            ends[1] = ends[1].max(last_end(groups.iter().map(|it| it.recorded.work() + overhead), count));
         }
     }
     let [apart, together] = [0, 1].map(|at| ends[0][at] as f64 / ends[1][at].max(1) as f64);

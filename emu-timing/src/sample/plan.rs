@@ -26,6 +26,10 @@ const POLLING_LIMIT: u64 = 1 << 22;
 const COOPERATIVE_LIMIT: u64 = 1 << 24;
 /// Where an estimate gives workgroups up, about this many run on, to show how long all are.
 const FINISHERS: u64 = 8;
+/// Watching those to their ends is slow, so they must be at most one in so many.
+const WATCHED_SHARE: u64 = 16;
+/// An estimate also runs so many workgroups between its windows, to count their instructions: few if they are long.
+const COUNTED: Range<u64> = 32..1024;
 
 /// How a launch's workgroups reach the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +54,8 @@ pub struct Plan {
     pub instruction_limit: u64,
     /// The workgroups to record, in order. Their positions count through these.
     pub(super) windows: Vec<Range<u64>>,
+    /// The workgroups that an estimate runs between those, as many in each gap. Their positions come last.
+    pub(super) counted: Vec<u64>,
     /// The instructions to time in detail, at least.
     pub(super) detail: u64,
     limit: Limit,
@@ -91,12 +97,19 @@ impl Plan {
             instructions: (instructions / waves).max(LEAST_INSTRUCTIONS),
             words: (MOST_WORDS / waves).max(LEAST_WORDS) as usize,
             lds: MOST_LDS.max(detail) / waves,
+            sums_rest: false,
         };
         let runs = Runs::new(group.program().clone(), method == Method::Stepped);
         let gives_up = is_estimate
             && !forecast.is_uneven
             && (forecast.instructions > limit.instructions || forecast.is_longer);
-        Self { method, runs, entry, instruction_limit, windows, detail, limit, gives_up }
+        let affordable = instructions / (forecast.instructions.max(1) * u64::from(job.demand.waves));
+        let counted = match is_estimate {
+            false => Vec::new(),
+            true if forecast.is_longer => between(&windows, COUNTED.start),
+            true => between(&windows, (affordable / 4).clamp(COUNTED.start, COUNTED.end)),
+        };
+        Self { method, runs, entry, instruction_limit, windows, counted, detail, limit, gives_up }
     }
 
     /// How many workgroups are recorded.
@@ -104,7 +117,12 @@ impl Plan {
         self.windows.iter().map(|window| window.end - window.start).sum()
     }
 
-    /// The index of the recorded workgroup at a position.
+    /// How many an estimate runs.
+    pub fn positions(&self) -> u64 {
+        self.recorded() + self.counted.len() as u64
+    }
+
+    /// The index of the workgroup at a position.
     pub fn index(&self, mut position: u64) -> u64 {
         for window in &self.windows {
             match position.checked_sub(window.end - window.start) {
@@ -112,13 +130,15 @@ impl Plan {
                 None => return window.start + position,
             }
         }
-        u64::MAX
+        self.counted.get(position as usize).copied().unwrap_or(u64::MAX)
     }
 
-    /// The position of a workgroup, if it is recorded.
+    /// The position of a workgroup, if it has one.
     #[inline]
     pub fn position(&self, index: u64) -> Option<u64> {
-        let at = self.windows.iter().position(|window| window.contains(&index))?;
+        let Some(at) = self.windows.iter().position(|window| window.contains(&index)) else {
+            return self.counted.binary_search(&index).ok().map(|at| self.recorded() + at as u64);
+        };
         Some(
             self.windows[..at].iter().map(|window| window.end - window.start).sum::<u64>() + index
                 - self.windows[at].start,
@@ -127,15 +147,22 @@ impl Plan {
 
     /// How much to record of each wave of the workgroup at a position.
     pub fn limit(&self, position: u64) -> Limit {
-        // A hash, so that no period of the grid is missed.
-        let has_lds = (position.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) < (1 << 32) / LDS_SHARE;
-        Limit { lds: if has_lds { u64::MAX } else { self.limit.lds }, ..self.limit }
+        if position >= self.recorded() {
+            return Limit { instructions: 0, ..self.limit };
+        }
+        let has_lds = scattered(position, LDS_SHARE) == 0;
+        let sums_rest = self.recorded() >= WATCHED_SHARE * FINISHERS && self.is_finisher(position);
+        Limit { lds: if has_lds || sums_rest { u64::MAX } else { self.limit.lds }, sums_rest, ..self.limit }
     }
 
     /// Whether the workgroup at a position need not run on once its traces are full.
     pub fn gives_up(&self, position: u64) -> bool {
+        self.gives_up && !self.is_finisher(position) && position < self.recorded()
+    }
+
+    fn is_finisher(&self, position: u64) -> bool {
         let stride = (self.recorded() / FINISHERS) | 1;
-        self.gives_up && position % stride != stride / 2
+        position % stride == stride / 2
     }
 
     pub(super) fn skips(&self, round: u64) -> Vec<Skip> {
@@ -154,8 +181,9 @@ fn windows(job: &Job<'_>, forecast: &Forecast, detail: u64, instructions: u64) -
     let (each, words) = (waves * forecast.instructions.max(1), waves * forecast.words.max(1));
     let usual =
         (rounds / ROUNDS_PER_WINDOW).clamp(WINDOWS.start, WINDOWS.end) << (2 * u8::from(forecast.is_uneven));
-    let count =
-        usual.max(detail.saturating_mul(2) / each).min(MOST_WORDS / words).min(instructions / each).max(2);
+    // The first window is cold and the last may be the grid's edge, so one more is needed.
+    let count = usual.max(detail.saturating_mul(2) / each).min(MOST_WORDS / words).min(instructions / each);
+    let count = count.max(WINDOWS.start);
     // Skipping less than a quarter saves too little.
     if 3 * rounds <= 4 * count * WINDOW {
         return std::iter::once(0..job.workgroups).collect();
@@ -163,4 +191,21 @@ fn windows(job: &Job<'_>, forecast: &Forecast, detail: u64, instructions: u64) -
     let start = |window: u64| (rounds - WINDOW) * window / (count - 1) * round;
     let end = |window: u64| if window + 1 == count { job.workgroups } else { start(window) + WINDOW * round };
     (0..count).map(|window| start(window)..end(window)).collect()
+}
+
+/// About `count` workgroups, one from each equal part of each gap between the windows.
+fn between(windows: &[Range<u64>], count: u64) -> Vec<u64> {
+    let gaps = windows.windows(2).map(|pair| pair[0].end..pair[1].start);
+    let lengths = gaps.clone().map(|gap| gap.end - gap.start);
+    let each = lengths.fold(count.div_ceil(gaps.len().max(1) as u64).max(2), u64::min);
+    let parts = |gap: Range<u64>| {
+        let start = move |part: u64| gap.start + (gap.end - gap.start) * part / each;
+        (0..each).map(move |part| start(part) + scattered(part + 1, start(part + 1) - start(part)))
+    };
+    gaps.flat_map(parts).collect()
+}
+
+/// A hash below `end`, so that no period of the grid is missed.
+fn scattered(number: u64, end: u64) -> u64 {
+    ((u128::from(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)) * u128::from(end)) >> 64) as u64
 }

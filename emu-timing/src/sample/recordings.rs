@@ -48,7 +48,9 @@ impl Recordings {
         workload: &Workload,
         state: &mut DeviceState,
     ) -> Conclusion {
-        let traces = std::mem::take(&mut *self.traces.lock());
+        let mut traces = std::mem::take(&mut *self.traces.lock());
+        let counted = traces.drain(traces.len() - plan.counted.len()..);
+        let counted: Vec<_> = counted.map(|trace| trace.instructions.unwrap_or(0) as f64).collect();
         let DeviceState { caches, repeats } = state;
         let mut time = || {
             let Balance { units, factors } = Balance::new(job, &traces, plan.detail);
@@ -65,7 +67,8 @@ impl Recordings {
             };
             let measurement = simulate(job, &layout, caches, &mut Replay::new(plan, &traces));
             let totals =
-                Scale { job, plan, workload, traces: &traces, measurement: &measurement }.totals(factors);
+                Scale { job, plan, workload, traces: &traces, counted: &counted, measurement: &measurement }
+                    .totals(factors);
             measurement.conclude(job, &totals, Vec::new())
         };
         if job.profile {
@@ -76,7 +79,8 @@ impl Recordings {
         (job.image, job.workgroups, job.demand, job.effort, job.sample_size, &plan.windows).hash(&mut digest);
         traces.iter().for_each(|trace| (trace.digest, trace.instructions).hash(&mut digest));
         workload.bins().for_each(|bin| bin.hash(&mut digest));
-        let is_whole = traces.iter().map(|trace| trace.recorded).sum::<u64>() == workload.total();
+        let is_whole =
+            traces.iter().map(|trace| trace.recorded.instructions).sum::<u64>() == workload.total();
         let is_fixed = || follows_from_arguments(&plan.runs, plan.entry, is_whole);
         repeats.time(job.identity, digest.finish(), time, is_fixed)
     }

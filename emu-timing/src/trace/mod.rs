@@ -41,6 +41,36 @@ impl WaveTrace {
     }
 }
 
+/// What some waves have asked of their multiprocessor.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    pub instructions: u64,
+    pub lines: u64,
+    /// In the vector L1's address path, and in the LDS banks.
+    pub address_cycles: u64,
+    pub lds_cycles: u64,
+}
+
+impl Usage {
+    /// A rough measure of all of it.
+    pub fn work(self) -> u64 {
+        self.instructions + self.lines
+    }
+}
+
+impl std::ops::Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            instructions: self.instructions + other.instructions,
+            lines: self.lines + other.lines,
+            address_cycles: self.address_cycles + other.address_cycles,
+            lds_cycles: self.lds_cycles + other.lds_cycles,
+        }
+    }
+}
+
 /// The traces of a workgroup that has run.
 #[derive(Default)]
 pub(crate) struct GroupTrace {
@@ -48,9 +78,9 @@ pub(crate) struct GroupTrace {
     words: Box<[u32]>,
     /// The instructions that it ran, unless it was given up once its traces were full.
     pub instructions: Option<u64>,
-    /// Those in its traces.
-    pub recorded: u64,
-    pub lines: u64,
+    /// What its traces hold, and what its waves did after those if that was watched.
+    pub recorded: Usage,
+    pub rest: Usage,
     /// The most instructions and lines in the trace of one wave.
     pub longest: u64,
     /// Whether its paths have the cycles of every LDS instruction.
@@ -81,10 +111,5 @@ impl GroupTrace {
 
     pub fn waves(&self) -> usize {
         self.words.first().map_or(0, |&first| first as usize / Self::HEADER)
-    }
-
-    /// A rough measure of what it asks of its multiprocessor.
-    pub fn work(&self) -> u64 {
-        self.recorded + self.lines
     }
 }

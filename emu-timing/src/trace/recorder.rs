@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::footprint::Footprints;
 use super::runs::MemoryInst;
-use super::{GroupTrace, PathWord, Request, Run, Runs, WaveTrace};
+use super::{GroupTrace, PathWord, Request, Run, Runs, Usage, WaveTrace};
 use crate::Job;
 
 /// A wave gives way after about this many instructions, so that one that spins on another cannot starve it.
@@ -23,11 +23,14 @@ pub struct Limit {
     pub(crate) words: usize,
     /// The DS instructions whose conflicts are worked out.
     pub(crate) lds: u64,
+    /// Whether what it does beyond the limit is still added up.
+    pub(crate) sums_rest: bool,
 }
 
 impl Limit {
     /// Everything.
-    pub const NONE: Self = Self { instructions: u64::MAX, words: usize::MAX, lds: u64::MAX };
+    pub const NONE: Self =
+        Self { instructions: u64::MAX, words: usize::MAX, lds: u64::MAX, sums_rest: false };
 }
 
 #[derive(Default)]
@@ -42,9 +45,11 @@ struct WaveRecording {
     /// The instructions of the run that are still to come.
     left: u32,
     has_lds: bool,
-    /// Whether nothing more is recorded, since it has ended or reached the limit.
+    /// Whether it has reached the limit, and whether nothing more of it is watched.
+    is_full: bool,
     is_over: bool,
-    instructions: u64,
+    /// Up to the limit, and beyond.
+    usage: [Usage; 2],
     lds_instructions: u64,
     access_count: u32,
     digest: u64,
@@ -123,9 +128,9 @@ impl Recording {
                 .copy_from_slice(&header.map(|it| it as u32));
             words.extend(&wave.trace.path[..path]);
             words.extend(&wave.trace.accesses[..accesses]);
-            let lines = accesses as u64 - u64::from(wave.access_count);
-            (trace.recorded, trace.lines) = (trace.recorded + wave.instructions, trace.lines + lines);
-            trace.longest = trace.longest.max(wave.instructions + lines);
+            let [recorded, rest] = wave.usage;
+            (trace.recorded, trace.rest) = (trace.recorded + recorded, trace.rest + rest);
+            trace.longest = trace.longest.max(recorded.work());
             digest.write_u64(wave.digest);
         }
         GroupTrace { words: words.into(), digest: digest.finish(), ..trace }
@@ -327,24 +332,34 @@ impl<'a> Recorder<'a> {
                 }
                 let telling = &words[start..if is_arguments { start + 1 } else { words.len() }];
                 wave.digest = telling.iter().fold(wave.digest, |digest, &word| mixed(digest, word.into()));
-                wave.access_count = wave.access_count.wrapping_add(1);
+                wave.access_count = wave.access_count.wrapping_add((!wave.is_full).into());
+                let usage = &mut wave.usage[usize::from(wave.is_full)];
+                usage.address_cycles += u64::from(Request(words[start]).cycles());
+                usage.lines += (words.len() - start - 1) as u64;
             } else if wave.has_lds {
                 let cycles = self.footprints.lds(inst.pc, accesses);
                 wave.trace.path.push(cycles.0);
                 wave.digest = mixed(wave.digest, cycles.0.into());
+                wave.usage[usize::from(wave.is_full)].lds_cycles += u64::from(cycles.cycles());
             }
         }
-        if wave.left == 0 {
+        if wave.left > 0 {
+            return;
+        }
+        wave.usage[usize::from(wave.is_full)].instructions += u64::from(wave.done);
+        let limit = &recording.limit;
+        if wave.is_full {
+            wave.trace.path.truncate(wave.whole.0);
+            wave.trace.accesses.truncate(wave.whole.1);
+        } else {
             wave.whole = (wave.trace.path.len(), wave.trace.accesses.len());
-            wave.instructions += u64::from(wave.done);
             recording.has_lds &= wave.has_lds;
-            let limit = &recording.limit;
-            let is_full =
-                wave.instructions >= limit.instructions || wave.whole.0 + wave.whole.1 >= limit.words;
-            if is_full || run.ends_wave {
-                (wave.is_over, recording.open) = (true, recording.open - 1);
-                recording.is_cut_short |= !run.ends_wave;
-            }
+            wave.is_full = wave.usage[0].instructions >= limit.instructions
+                || wave.whole.0 + wave.whole.1 >= limit.words;
+            recording.is_cut_short |= wave.is_full && !run.ends_wave;
+        }
+        if run.ends_wave || wave.is_full && !limit.sums_rest {
+            (wave.is_over, recording.open) = (true, recording.open - 1);
         }
     }
 }

@@ -116,6 +116,25 @@ fn an_estimate_gives_long_workgroups_up_and_scales_them() -> Result<()> {
 }
 
 #[test]
+fn an_estimate_sees_that_long_waves_turn_to_other_work() -> Result<()> {
+    let make = || launch(&small("mi210", 8), "phases", 60, 16).grid(128).block(256);
+    let (estimate, full) = (make().sample_size(10_000).estimate()?, make().timing(Timing::Full).run()?);
+    let [low, high] = estimate.cycles_interval.unwrap();
+    assert!((low..=high).contains(&full.cycles.unwrap()), "{low} to {high}, against {:?}", full.cycles);
+    assert_near(cycles(&estimate), cycles(&full), 0.2);
+    Ok(())
+}
+
+#[test]
+fn an_estimate_does_not_take_the_edge_of_a_grid_for_all_of_it() -> Result<()> {
+    let make = || launch(&small("mi210", 2), "edge", 8, 1800).grid(2000).block(256);
+    let (estimate, full) = (make().sample_size(5_000).estimate()?, make().timing(Timing::Full).run()?);
+    assert_near(estimate.instructions as f64, full.instructions as f64, 0.04);
+    assert_near(cycles(&estimate), cycles(&full), 0.06);
+    Ok(())
+}
+
+#[test]
 fn a_sample_stands_for_a_counter_in_a_large_buffer() -> Result<()> {
     check_sample(|| launch(&small("mi210", 16), "atomics", 1, 0).grid(4096).block(1))
 }

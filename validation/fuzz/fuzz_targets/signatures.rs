@@ -2,20 +2,21 @@
 
 #![no_main]
 
-use amdemu::{Binary, Result};
+use amdemu::{Binary, Device, Result};
 
 const FUNCTION: &str = "__clang_ocl_kern_imp_scale";
 
 fn place(binary: Result<Binary>) -> Result<()> {
     let binary = binary?;
-    for function in binary.device()?.load(&binary)?.functions()? {
+    for function in Device::new(&binary.targets()?[0])?.load(&binary)?.functions()? {
         let _ = (function.signature(), function.parameters());
     }
     Ok(())
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let object = || Binary::from_bytes(include_bytes!("../../../emu-object/tests/fixtures/built/scale.o").to_vec());
+    let object =
+        || Binary::from_bytes(include_bytes!("../../../emu-object/tests/fixtures/built/scale.o").to_vec());
     // A short name is easier for mutations to keep.
     let module = text.replace("@f(", &format!("@{FUNCTION}("));
     let _ = place(object().map(|it| it.with_ir(&module, &[])));

@@ -19,7 +19,7 @@ fn time_on(card: &str) -> Result<()> {
     let binary = Binary::from_bytes(include_bytes!("../../../kernels/prebuilt/saxpy-gfx900.co").to_vec())?;
     let buffer = device.zeros::<f32>(256)?;
     let args = [Arg::from(&buffer), Arg::from(&buffer), 2f32.into(), 256u32.into()];
-    device.load(&binary)?.only_kernel()?.launch().args(args).timing(true).run().map(drop)
+    device.load(&binary)?.only_kernel()?.launch().args(args).run().map(drop)
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

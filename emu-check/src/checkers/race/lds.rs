@@ -57,19 +57,31 @@ impl Listed {
         kind | wave << 2 | (!wave & 31) << 7
     }
 
+    /// Whether some marks hold a store, or a load and an atomic, and two waves.
+    #[inline(always)]
+    fn is_clash(union: u16) -> bool {
+        (union & 3 == 3) & (union >> 2 & union >> 7 & 31 != 0)
+    }
+
     /// Adds its mark to its dwords. Returns whether two waves may race at any.
     fn clashes(&self, users: &mut [u16]) -> bool {
         let (mark, width, mut clash) = (self.mark(), self.stamp.width() as u32, false);
         let mut visit = |start: u32, bytes: u32| {
             for union in &mut users[start as usize / 4..(start + bytes).div_ceil(4) as usize] {
                 *union |= mark;
-                clash |= (*union & 3 == 3) & (*union >> 2 & *union >> 7 & 31 != 0);
+                clash |= Self::is_clash(*union);
             }
         };
         let lanes = &self.offsets[..self.mask.count_ones() as usize];
         let odd = || lanes.iter().zip(&lanes[1..]).fold(0, |odd, (a, b)| odd | b.wrapping_sub(*a) ^ width);
         if self.mask.trailing_ones() as usize == lanes.len() && odd() == 0 {
             visit(lanes[0], lanes.len() as u32 * width);
+        } else if width == 4 && self.offsets.iter().fold(0, |bits, offset| bits | offset) % 4 == 0 {
+            for lane in active_lanes(self.mask) {
+                let union = &mut users[self.offsets[lane] as usize / 4];
+                *union |= mark;
+                clash |= Self::is_clash(*union);
+            }
         } else {
             active_lanes(self.mask).for_each(|lane| visit(self.offsets[lane], width));
         }

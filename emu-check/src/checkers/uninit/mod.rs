@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use emu_core::Wave;
 use emu_isa::ops::{Action, CrossLane};
-use emu_mem::{Access, Allocation, Space};
+use emu_mem::{Allocation, Space};
 use rustc_hash::FxHashMap;
 
 use self::flow::Flow;
@@ -130,20 +130,21 @@ impl Checker for Undefined {
     fn event(&mut self, plan: &Plan, group: &mut Group, context: &mut Context<'_>, event: &Event<'_>) {
         let Some(operands) = &plan.operands[event.number] else { return };
         let (kernel, shadow) = (&context.launch.kernel, &mut group.waves[context.index]);
-        let is_defined = |access: &Access| match access.request.space {
-            _ if access.out_of_range != 0 => false,
-            Space::Lds => group.lds.is_defined(extent(access)),
-            Space::Scratch => false,
-            Space::Global => self
-                .allocations
-                .get(&access.allocation)
-                .is_some_and(|it| !it.as_ref().is_some_and(|it| it.may_be_undefined())),
-        };
         // Nearly always, no undefined bit is anywhere near.
-        if operands.op.d16.is_none()
-            && event.accesses.iter().all(is_defined)
-            && (event.accesses.is_empty() || shadow.union(&operands.data) == 0)
-        {
+        let mut is_defined = operands.op.d16.is_none();
+        for access in event.accesses {
+            is_defined &= access.out_of_range == 0
+                && shadow.union(&operands.data) == 0
+                && match access.request.space {
+                    Space::Lds => group.lds.is_defined(extent(access)),
+                    Space::Scratch => false,
+                    Space::Global => self
+                        .allocations
+                        .get(&access.allocation)
+                        .is_some_and(|it| !it.as_ref().is_some_and(|it| it.may_be_undefined())),
+                };
+        }
+        if is_defined {
             return operands.results.define(shadow, context.exec);
         }
         let mut transfer = Transfer::new(context, event, operands, shadow, &mut self.origins);

@@ -45,20 +45,18 @@ impl Workgroup {
     /// Callers stop at the same places again and again, so generated code is fitted to those.
     #[inline(always)]
     fn run_exactly(&mut self, index: usize, count: u64) -> Result<(), Fault> {
-        self.note_boundary(index);
-        self.run_wave(&mut Limits {
-            wave: index,
-            end: self.shared.executed + count,
-            due: u64::MAX,
-            passes_on: false,
-        })?;
-        self.note_boundary(index);
+        let (start, variant) = (self.position(index), self.variant(index));
+        let (end, natively) = (self.shared.executed + count, self.shared.executed_natively + count);
+        self.run_wave(&mut Limits { wave: index, end, due: u64::MAX, passes_on: false })?;
+        if self.shared.executed_natively != natively {
+            self.note_boundary(start, variant);
+            let (stop, variant) = (self.position(index), self.variant(index));
+            self.note_boundary(stop, variant);
+        }
         Ok(())
     }
 
-    #[inline(always)]
-    fn note_boundary(&mut self, index: usize) {
-        let (position, variant) = (self.position(index), self.variant(index));
+    fn note_boundary(&mut self, position: Position, variant: Variant) {
         if let (.., Some(runner)) = self.routines.with_runner(position, variant, &self.shared.config) {
             runner.note_boundary(position.index, self.shared.executed);
         }

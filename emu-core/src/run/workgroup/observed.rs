@@ -77,7 +77,7 @@ impl Workgroup {
         let (mut context, plan) = (Context { wave, index, shared }, self.routines.plan(position));
         let flow = match skipped {
             true => Flow::Next,
-            false => interpret::execute(inst, indexed, plan, &mut context, &mut self.work)
+            false => interpret::execute_apart(inst, indexed, plan, &mut context, &mut self.work)
                 .map_err(|cause| fault(slot, index, cause))?,
         };
         retire(&mut context, inst, slot, position, flow);

@@ -101,7 +101,7 @@ impl Neon {
 
 impl Assembler for Neon {
     fn shape(&self) -> Shape {
-        Shape { lanes: 4, compares_unsigned: true, shuffles_bytes: true }
+        Shape { lanes: 4, compares_unsigned: true, shuffles_bytes: true, masks_stores: false }
     }
 
     fn reserved(&self) -> Reserved {

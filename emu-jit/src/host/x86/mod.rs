@@ -96,6 +96,7 @@ impl X86 {
             [R(a), R(b), I(c)] => Instruction::with3(code, a, b, c),
             [R(a), M(b), R(c)] => Instruction::with3(code, a, b, c),
             [R(a), M(b), I(c)] => Instruction::with3(code, a, b, c),
+            [M(a), R(b), R(c)] => Instruction::with3(code, a, b, c),
             [M(a), R(b), I(c)] => Instruction::with3(code, a, b, c),
             [R(a), R(b), R(c), R(d)] => Instruction::with4(code, a, b, c, d),
             [R(a), R(b), M(c), R(d)] => Instruction::with4(code, a, b, c, d),
@@ -125,7 +126,12 @@ pub(super) const ARGUMENTS: [Register; 5] = [RDI, RSI, RDX, RCX, R8];
 
 impl Assembler for X86 {
     fn shape(&self) -> Shape {
-        Shape { lanes: self.constants.lanes, compares_unsigned: self.is_avx512, shuffles_bytes: false }
+        Shape {
+            lanes: self.constants.lanes,
+            compares_unsigned: self.is_avx512,
+            shuffles_bytes: false,
+            masks_stores: true,
+        }
     }
 
     fn reserved(&self) -> Reserved {

@@ -273,6 +273,25 @@ impl X86 {
         }
     }
 
+    fn store_some(&mut self, part: Part, pointer: Place, data: Place, mask: Place) {
+        let (data, mask) = (self.number(data, 0), self.number(mask, 1));
+        match self.part(part, pointer) {
+            (whole, None) if self.is_avx512 => {
+                self.emit(EVEX_Vpmovd2m_kr_zmm, &[R(K7), self.whole(mask)]);
+                self.emit_masked(STORE[1], K7, &[whole, self.whole(data)]);
+            }
+            (whole, None) => self.emit(VEX_Vmaskmovps_m256_ymm_ymm, &[whole, ymm(mask), ymm(data)]),
+            (low, Some(high)) => {
+                self.emit(VEX_Vmaskmovps_m128_xmm_xmm, &[low, xmm(mask), xmm(data)]);
+                let halves = [0, 1].map(|index| xmm(self.temporary(index)));
+                for (half, whole) in halves.into_iter().zip([data, mask]) {
+                    self.emit(VEX_Vextractf128_xmmm128_ymm_imm8, &[half, ymm(whole), I(1)]);
+                }
+                self.emit(VEX_Vmaskmovps_m128_xmm_xmm, &[high, halves[1], halves[0]]);
+            }
+        }
+    }
+
     fn gather(&mut self, Part { offset, stride, index }: Part, to: u8, pointer: Place, offsets: Place) {
         let offsets = if let Place::Memory(memory) = offsets {
             memory
@@ -412,6 +431,7 @@ impl X86 {
                     self.emit(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, &[result, result, high, I(1)]);
                 }
             },
+            Op::Store(part) if operands.len() == 3 => self.store_some(part, a, b, operands[2]),
             Op::Store(part) => match (self.number(b, 0), self.part(part, a)) {
                 (data, (whole, None)) => self.either(STORE, &[whole, self.whole(data)]),
                 (data, (low, Some(high))) => {

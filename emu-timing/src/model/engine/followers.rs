@@ -27,8 +27,9 @@ impl<'a> Follower<'a> {
 /// Which workgroup of a batch to time: the one whose work is nearest the mean. The first is preferred, since
 /// the dispatcher would give that one to the timed multiprocessor.
 pub fn choose_timed<'a>(batch: impl ExactSizeIterator<Item = &'a GroupTrace> + Clone) -> usize {
-    let (count, sum) = (batch.len() as u64, batch.clone().map(GroupTrace::work).sum::<u64>());
-    let distance = |&(_, trace): &(usize, &GroupTrace)| (trace.work() * count).abs_diff(sum).max(sum / 100);
+    let (count, sum) = (batch.len() as u64, batch.clone().map(|trace| trace.recorded.work()).sum::<u64>());
+    let distance =
+        |&(_, trace): &(usize, &GroupTrace)| (trace.recorded.work() * count).abs_diff(sum).max(sum / 100);
     batch.enumerate().min_by_key(distance).map_or(0, |(member, _)| member)
 }
 
