@@ -249,8 +249,9 @@ KERNEL align(global int *matches, global int *scores, int width, int diagonal) {
 }
 
 #ifdef BLOCK_X
+// The pointers may alias, so after an item's first store its delays come by vector loads. Times of tiles show that.
 kernel __attribute__((reqd_work_group_size(BLOCK_X, BLOCK_Y, 1))) void dedisperse(
-    global const uchar *restrict in, OUT out, IN delays) {
+    global const uchar *in, global float *out, global const float *delays) {
     int first_sample = GX * BLOCK_X * TILE_X + LX * (STRIDE_X ? 1 : TILE_X);
     int first_trial = GY * BLOCK_Y * TILE_Y + LY * (STRIDE_Y ? 1 : TILE_Y);
     for (int x = 0; x < TILE_X; x++)

@@ -81,6 +81,11 @@ struct Queue {
 
 impl Queue {
     #[inline(always)]
+    fn is_empty(&self) -> bool {
+        self.in_order.is_empty() && self.unordered.is_empty()
+    }
+
+    #[inline(always)]
     fn wait(&mut self, count: usize) {
         if count == 0 {
             self.in_order.clear();
@@ -131,6 +136,8 @@ pub(crate) struct InFlight {
     queues: [Queue; 3],
     /// The registers that any of it may still write.
     destinations: Filter,
+    /// False if there are none, which is quicker to test.
+    has_destinations: bool,
     has_loaded_to_lds: bool,
     /// The memory instructions issued so far.
     now: u32,
@@ -163,6 +170,7 @@ impl InFlight {
             lgkm.wait(count.into());
         }
         // Stores have no destination.
+        self.has_destinations = !(vm.is_empty() && lgkm.is_empty());
         self.destinations = vm.destinations;
         self.destinations.include(&lgkm.destinations);
     }
@@ -189,6 +197,7 @@ impl InFlight {
     #[inline(always)]
     pub fn issue(&mut self, pc: u64, inst: &Inst, issue: &Issue, exec: u64, accesses: &[Access]) {
         self.destinations.include(&issue.filter);
+        self.has_destinations = true;
         let bytes = match accesses.last() {
             Some(last) if last.scalar && last.kind == AccessKind::Load => extent(last),
             Some(last) if inst.modifiers.lds && last.request.space == Space::Lds => {
@@ -217,7 +226,7 @@ impl InFlight {
 
     #[inline(always)]
     pub fn may_write(&self, registers: &Filter) -> bool {
-        self.destinations.meets(registers)
+        self.has_destinations && self.destinations.meets(registers)
     }
 
     #[inline(always)]
