@@ -17,7 +17,7 @@ use crate::trace::{Run, Runs, SCALAR_LINE};
 /// The cycles after which a burst ends, so that older waves get the SIMD. Matrix cores must be fed more often.
 const LONGEST: u16 = 64;
 const LONGEST_BESIDE_MATRIX: u16 = 16;
-const EVERYTHING: Wait = Wait { vm: Some(0), vs: Some(0), lgkm: Some(0), exp: Some(0) };
+pub const EVERYTHING: Wait = Wait { vm: Some(0), vs: Some(0), lgkm: Some(0), exp: Some(0) };
 
 /// What a burst's last instruction does, besides taking time.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -21,6 +21,7 @@ const TURN: u64 = 4096;
 pub struct Limit {
     pub(crate) instructions: u64,
     pub(crate) words: usize,
+    pub(crate) lines: u64,
     /// The DS instructions whose conflicts are worked out.
     pub(crate) lds: u64,
     /// Whether what it does beyond the limit is still added up.
@@ -30,7 +31,7 @@ pub struct Limit {
 impl Limit {
     /// Everything.
     pub const NONE: Self =
-        Self { instructions: u64::MAX, words: usize::MAX, lds: u64::MAX, sums_rest: false };
+        Self { instructions: u64::MAX, words: usize::MAX, lines: u64::MAX, lds: u64::MAX, sums_rest: false };
 }
 
 #[derive(Default)]
@@ -355,6 +356,7 @@ impl<'a> Recorder<'a> {
             wave.whole = (wave.trace.path.len(), wave.trace.accesses.len());
             recording.has_lds &= wave.has_lds;
             wave.is_full = wave.usage[0].instructions >= limit.instructions
+                || wave.usage[0].lines >= limit.lines
                 || wave.whole.0 + wave.whole.1 >= limit.words;
             recording.is_cut_short |= wave.is_full && !run.ends_wave;
         }

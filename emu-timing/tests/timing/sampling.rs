@@ -135,6 +135,15 @@ fn an_estimate_does_not_take_the_edge_of_a_grid_for_all_of_it() -> Result<()> {
 }
 
 #[test]
+fn an_estimate_counts_the_atomics_that_its_waves_leave_in_flight() -> Result<()> {
+    let make = || launch(&small("mi300x", 8), "unawaited_atomics", 60, 0).grid(8).block(256);
+    let (estimate, full) = (make().sample_size(100).estimate()?, make().timing(Timing::Full).run()?);
+    assert!(estimate.is_extrapolated());
+    assert_near(cycles(&estimate), cycles(&full), 0.1);
+    Ok(())
+}
+
+#[test]
 fn a_sample_stands_for_a_counter_in_a_large_buffer() -> Result<()> {
     check_sample(|| launch(&small("mi210", 16), "atomics", 1, 0).grid(4096).block(1))
 }

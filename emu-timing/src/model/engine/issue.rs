@@ -3,7 +3,7 @@
 use super::simd::NEVER;
 use super::wave::Due;
 use super::{Engine, Reading};
-use crate::model::bursts::Effect;
+use crate::model::bursts::{EVERYTHING, Effect};
 use crate::model::cost::Port;
 use crate::model::memory::When;
 use crate::model::tally::Stall;
@@ -99,7 +99,16 @@ impl Engine<'_> {
                 self.stall(number, now + GRID_BARRIER_POLL, Stall::Barrier);
                 self.simds[simd].waves[position].ready = self.waves[number].counted;
             }
-            Reading::Over => self.retire(simd, position, now),
+            Reading::Over => {
+                // What it has queued would hold the rest of it up, but the plain latency would not.
+                let due = self.waves[number].wait(EVERYTHING);
+                self.stall(
+                    number,
+                    due.time().saturating_sub(self.job.card.memory.latency.into()),
+                    due.cause(),
+                );
+                self.retire(simd, position, now.max(self.waves[number].counted));
+            }
             Reading::Stop => self.must_stop = true,
         }
         self.must_stop |= self.idle_looks > MOST_IDLE_LOOKS;
