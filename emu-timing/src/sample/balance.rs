@@ -10,8 +10,9 @@ use crate::trace::GroupTrace;
 /// At least so many multiprocessors are timed, and at least one instruction in so many.
 const LEAST_UNITS: usize = 8;
 const LEAST_SHARE: u64 = 40;
-/// Followers take time for each line, so timing an instruction for every so many lines adds little.
-const LINES_PER_INSTRUCTION: u64 = 8;
+/// Followers cost this many times as much for a line as a timed wave does for an instruction, so timing that many
+/// instructions adds little.
+const LINES_PER_INSTRUCTION: u64 = 2;
 /// The sample grows until uneven work can move the cycles by no more than this share.
 const TOLERANCE: f64 = 0.03;
 /// Starting and ending a wave count as this many instructions.

@@ -15,7 +15,8 @@ const WINDOWS: Range<u64> = 3..12;
 /// The words of all traces together, and the least of one wave's.
 const MOST_WORDS: u64 = 48 << 20;
 const LEAST_WORDS: u64 = 256;
-/// The same for the lines that they ask for, each of which goes through the modelled caches.
+/// The same for the lines of scattered accesses. Those cost the model most, and are paced by bandwidth from a wave's
+/// start, where regular ones depend on how waves drift apart.
 const MOST_LINES: u64 = 8 << 20;
 const LEAST_LINES: u64 = 512;
 /// An estimate records this many instructions for each that it times, and at least so many of a wave.
@@ -99,7 +100,7 @@ impl Plan {
         let limit = Limit {
             instructions: (instructions / waves).max(LEAST_INSTRUCTIONS),
             words: (MOST_WORDS / waves).max(LEAST_WORDS) as usize,
-            lines: (MOST_LINES.max(detail) / waves).max(LEAST_LINES),
+            scattered_lines: (MOST_LINES.max(detail) / waves).max(LEAST_LINES),
             lds: MOST_LDS.max(detail) / waves,
             sums_rest: false,
         };

@@ -15,13 +15,15 @@ use crate::Job;
 
 /// A wave gives way after about this many instructions, so that one that spins on another cannot starve it.
 const TURN: u64 = 4096;
+/// An access that asks for more lines counts as scattered.
+const MOST_REGULAR_LINES: u64 = 16;
 
 /// How much of each wave to record.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
     pub(crate) instructions: u64,
     pub(crate) words: usize,
-    pub(crate) lines: u64,
+    pub(crate) scattered_lines: u64,
     /// The DS instructions whose conflicts are worked out.
     pub(crate) lds: u64,
     /// Whether what it does beyond the limit is still added up.
@@ -30,8 +32,13 @@ pub struct Limit {
 
 impl Limit {
     /// Everything.
-    pub const NONE: Self =
-        Self { instructions: u64::MAX, words: usize::MAX, lines: u64::MAX, lds: u64::MAX, sums_rest: false };
+    pub const NONE: Self = Self {
+        instructions: u64::MAX,
+        words: usize::MAX,
+        scattered_lines: u64::MAX,
+        lds: u64::MAX,
+        sums_rest: false,
+    };
 }
 
 #[derive(Default)]
@@ -52,6 +59,7 @@ struct WaveRecording {
     /// Up to the limit, and beyond.
     usage: [Usage; 2],
     lds_instructions: u64,
+    scattered_lines: u64,
     access_count: u32,
     digest: u64,
 }
@@ -336,7 +344,9 @@ impl<'a> Recorder<'a> {
                 wave.access_count = wave.access_count.wrapping_add((!wave.is_full).into());
                 let usage = &mut wave.usage[usize::from(wave.is_full)];
                 usage.address_cycles += u64::from(Request(words[start]).cycles());
-                usage.lines += (words.len() - start - 1) as u64;
+                let lines = (words.len() - start - 1) as u64;
+                usage.lines += lines;
+                wave.scattered_lines += if lines > MOST_REGULAR_LINES { lines } else { 0 };
             } else if wave.has_lds {
                 let cycles = self.footprints.lds(inst.pc, accesses);
                 wave.trace.path.push(cycles.0);
@@ -356,7 +366,7 @@ impl<'a> Recorder<'a> {
             wave.whole = (wave.trace.path.len(), wave.trace.accesses.len());
             recording.has_lds &= wave.has_lds;
             wave.is_full = wave.usage[0].instructions >= limit.instructions
-                || wave.usage[0].lines >= limit.lines
+                || wave.scattered_lines >= limit.scattered_lines
                 || wave.whole.0 + wave.whole.1 >= limit.words;
             recording.is_cut_short |= wave.is_full && !run.ends_wave;
         }
